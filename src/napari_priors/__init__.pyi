@@ -1,0 +1,12 @@
+from .api.denoising import denoise as denoise
+from .api.inpainting import extrapolate as extrapolate
+from .api.inpainting import inpaint as inpaint
+from .api.noise import add_noise as add_noise
+from .api.noise import estimate_noise as estimate_noise
+from .api.synthesis import fit as fit
+from .api.synthesis import load as load
+from .api.synthesis import synthesize as synthesize
+from .engine.version import __version__ as __version__
+from .noise.model import NoiseModel as NoiseModel
+from .transforms.pyramid import SteerablePyramid as SteerablePyramid
+from .transforms.pyramid import steerable_pyramid as steerable_pyramid

@@ -1,0 +1,1 @@
+"""The public verbs, and the tables of methods that docks and commands read."""

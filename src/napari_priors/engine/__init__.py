@@ -1,0 +1,1 @@
+"""Axes, the tile grid, threads, progress and cancelling."""

@@ -1,0 +1,25 @@
+"""How every numba kernel is compiled.
+
+Kernels are serial and release the GIL; `Work.map` runs them side by side. numba's own `parallel=True` can abort a
+process that calls it from two threads. The cache misses edits to a callee in another file, so a kernel and the
+kernels that it calls share a file.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numba
+
+
+def _compile(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    options |= {"nogil": True, "error_model": "numpy"}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # No cache folder is writable.
+        return numba.njit(**options)(function)
+
+
+kernel = partial(_compile)
+# Lets loops vectorise, but drops tests for NaN: missing data must be dealt with first.
+fast_kernel = partial(_compile, fastmath=True)

@@ -1,0 +1,1 @@
+"""Gaussian scale mixtures of pyramid neighbourhoods."""

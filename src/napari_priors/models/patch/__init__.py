@@ -1,0 +1,1 @@
+"""Models that compare an image's patches with one another."""

@@ -1,0 +1,1 @@
+"""Portilla and Simoncelli's joint statistics."""

@@ -1,0 +1,1 @@
+"""Independent, heavy-tailed pyramid coefficients."""

@@ -1,0 +1,1 @@
+"""What napari's manifest points at: docks, readers, writers and samples."""
