@@ -33,13 +33,15 @@ class Spectrum:
 
     def power(self, shape: tuple[int, ...]) -> np.ndarray:
         """The power on the grid of `rfft2` for an image of this shape, scaled so that white noise has its variance."""
-        waves = [
+        return self.power_at(fft.fftfreq(shape[0]), fft.rfftfreq(shape[1]))
+
+    def power_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The power at every pair of a row and a column frequency, in cycles per pixel."""
+        down, across = (
             np.exp(-2j * np.pi * np.outer(frequencies, np.arange(side) - side // 2))
-            for frequencies, side in zip(
-                (fft.fftfreq(shape[0]), fft.rfftfreq(shape[1])), self.autocovariance.shape, strict=True
-            )
-        ]
-        return np.maximum((waves[0] @ self.autocovariance @ waves[1].T).real, 0)
+            for frequencies, side in zip((rows, columns), self.autocovariance.shape, strict=True)
+        )
+        return np.maximum((down @ self.autocovariance @ across.T).real, 0)
 
     def patch_covariance(self, side: int) -> np.ndarray:
         """The covariance of the pixels of a square patch, taken row by row."""
