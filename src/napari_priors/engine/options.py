@@ -50,6 +50,8 @@ _KINDS: dict[type, tuple[Any, str]] = {
     int: (Integral, "a whole number"),
     float: (Real, "a number"),
 }
+# Keywords that the engine fills in itself.
+_SUPPLIED = ("unit", "plane_distance")
 
 
 def _keywords(function: Callable[..., Any]) -> dict[str, Any]:
@@ -72,8 +74,8 @@ def options_of(function: Callable[..., Any]) -> dict[str, Option]:
 
 def checked_options(method: str, function: Callable[..., Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """The `given` options after checking, with the defaults of the declared ones that were not given."""
-    known, options = _keywords(function), options_of(function)
-    for name in given.keys() - known.keys():
+    known, options = [name for name in _keywords(function) if name not in _SUPPLIED], options_of(function)
+    for name in given.keys() - known:
         raise TypeError(f"{method} has no option {name!r}; its options are: {', '.join(known) or 'none'}")
     return {**given} | {name: option.checked(name, given.get(name, option.default)) for name, option in options.items()}
 

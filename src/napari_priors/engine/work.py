@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, TypeVar
@@ -20,15 +20,64 @@ Progress = Callable[[float], object]
 POLL_SECONDS = 0.05
 
 
-class _Call:
-    """What all parts of one call share."""
+class _Batch:
+    """The items of one `map`."""
 
-    def __init__(self, pool: ThreadPoolExecutor | None, workers: int, progress: Progress | None) -> None:
-        self.pool, self.workers, self.progress = pool, workers, progress
+    def __init__(self, function: Callable[[Any], Any], items: Iterable[Any]) -> None:
+        self.function, self.items = function, list(items)
+        self.results: list[Any] = [None] * len(self.items)
+        self.started = self.finished = 0
+
+
+class _Call:
+    """What all parts of one call share: its open batches, its progress and its first error."""
+
+    def __init__(self, workers: int, progress: Progress | None) -> None:
+        self.workers, self.progress = workers, progress
         self.caller = threading.current_thread()
-        self.lock = threading.Lock()
+        self.changed = threading.Condition()
+        self.batches: list[_Batch] = []
         self.done = 0.0
         self.error: BaseException | None = None
+
+    def check(self) -> None:
+        if self.error is not None:
+            raise CancelledError
+        if self.progress is not None and threading.current_thread() is self.caller:
+            self.progress(self.done)
+
+    def stop(self, error: BaseException) -> None:
+        with self.changed:
+            self.error = self.error or error
+            self.changed.notify_all()
+
+    def serve(self, own: _Batch | None = None) -> None:
+        """Run items until `own` is finished, or else until the call stops.
+
+        A thread that waits for its own batch helps with newer ones, so nested maps neither deadlock nor idle.
+        """
+        try:
+            while True:
+                self.check()
+                with self.changed:
+                    if own is not None and own.finished == len(own.items):
+                        return
+                    batches = self.batches[self.batches.index(own) :] if own else self.batches
+                    batch = next((each for each in batches if each.started < len(each.items)), None)
+                    if batch is None:
+                        if self.error is None:
+                            self.changed.wait(POLL_SECONDS)
+                        continue
+                    turn, batch.started = batch.started, batch.started + 1
+                batch.results[turn] = batch.function(batch.items[turn])
+                with self.changed:
+                    batch.finished += 1
+                    if batch.finished == len(batch.items):
+                        self.changed.notify_all()
+                del batch, batches  # An idle thread must not keep results alive.
+        except BaseException as error:
+            self.stop(error)
+            raise
 
 
 class Work:
@@ -38,7 +87,7 @@ class Work:
     """
 
     def __init__(self, call: _Call | None = None, parent: Work | None = None, share: float = 1.0) -> None:
-        self._call = call or _Call(None, 1, None)
+        self._call = call or _Call(1, None)
         self._parent, self._share, self._done = parent, share, 0.0
 
     @property
@@ -53,7 +102,7 @@ class Work:
 
     def report(self, fraction: float) -> None:
         """Record that this share is `fraction` done, then `check`."""
-        with self._call.lock:
+        with self._call.changed:
             self._advance(fraction - self._done)
         self.check()
 
@@ -67,34 +116,27 @@ class Work:
 
     def check(self) -> None:
         """Raise if the call was cancelled. Only the thread that made the call ever runs its `progress`."""
-        call = self._call
-        if call.error is not None:
-            raise CancelledError
-        if call.progress is not None and threading.current_thread() is call.caller:
-            call.progress(call.done)
+        self._call.check()
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """`function` of each item, in order, on all free threads. Calls may nest."""
-        call, queue = self._call, list(items)
-        results: list[Any] = [None] * len(queue)
-        turns = iter(range(len(queue)))
-
-        def drain() -> None:
-            with self._stopping_all_on_error():
-                for turn in turns:
-                    self.check()
-                    results[turn] = function(queue[turn])
-
-        # This thread works too, and waits only for helpers that have started: nested calls cannot deadlock.
-        helpers = [call.pool.submit(drain) for _ in range(min(call.workers, len(queue)) - 1)] if call.pool else []
-        drain()
-        started = [helper for helper in helpers if not helper.cancel()]
-        with self._stopping_all_on_error():
-            while wait(started, POLL_SECONDS).not_done:
-                self.check()
-        for helper in started:
-            helper.result()
-        return results
+        call = self._call
+        if call.workers == 1:
+            results = []
+            for item in items:
+                call.check()
+                results.append(function(item))
+            return results
+        batch = _Batch(function, items)
+        with call.changed:
+            call.batches.append(batch)
+            call.changed.notify_all()
+        try:
+            call.serve(batch)
+        finally:
+            with call.changed:
+                call.batches.remove(batch)
+        return batch.results
 
     def map_parts(self, function: Callable[[Item, Work], Result], items: Iterable[Item]) -> list[Result]:
         """Like `map`, but each item gets an equal part of the progress, which is complete when it returns."""
@@ -106,15 +148,6 @@ class Work:
             return result
 
         return self.map(run, zip(queue, self.split(*[1] * len(queue)), strict=True))
-
-    @contextmanager
-    def _stopping_all_on_error(self) -> Iterator[None]:
-        try:
-            yield
-        except BaseException as error:
-            if self._call.pool is not None and self._call.error is None:
-                self._call.error = error
-            raise
 
 
 class _SingleThreadedBlas:
@@ -153,15 +186,18 @@ def working(workers: int | None = None, progress: Progress | None = None) -> Ite
     """
     if workers is not None and (not isinstance(workers, Integral) or workers < 1):
         raise ValueError(f"workers must be a whole number of at least 1, or None for all cores; got {workers!r}")
-    count = workers or _available_cores()
-    with _single_threaded_blas, ThreadPoolExecutor(max(count - 1, 1), "napari-priors") as pool:
-        call = _Call(pool if count > 1 else None, count, progress)
-        work = Work(call)
+    call = _Call(int(workers or _available_cores()), progress)
+    work = Work(call)
+    with _single_threaded_blas, ThreadPoolExecutor(call.workers, "napari-priors") as pool:
         try:
+            for _ in range(call.workers - 1):
+                pool.submit(call.serve)
             work.check()
             yield work
+            work.report(1)
         except CancelledError:
             if call.error is None:
                 raise
             raise call.error from call.error.__cause__
-        work.report(1)
+        finally:
+            call.stop(CancelledError())

@@ -1,0 +1,89 @@
+"""Denoising one tile: from the user's axes and units to a denoiser's and back."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from napari_priors.engine.axes import colour_count
+from napari_priors.engine.tiles import Region
+from napari_priors.engine.values import float_type
+from napari_priors.engine.work import Work
+from napari_priors.noise.gaps import continued, find_gaps, simulated
+from napari_priors.noise.hot_pixels import remove_hot_pixels
+from napari_priors.noise.model import NoiseModel
+from napari_priors.noise.plane import PlaneNoise
+
+# Weaker noise would vanish in float32, and the squares of values in its units would overflow.
+LARGEST_RATIO = 1e7
+
+
+@dataclass(frozen=True)
+class Correction:
+    """Called on a tile, gives what must be added to it. It holds no pixels, so it is cheap to send to a cluster."""
+
+    denoiser: Callable[..., np.ndarray]
+    options: dict[str, Any]
+    noise: NoiseModel
+    shape: tuple[int, ...]
+    axes: str
+    stack: str | None
+    plane_distance: float | None
+    strength: float
+    hot_pixels: bool
+
+    def __call__(self, values: np.ndarray, region: Region, work: Work) -> np.ndarray:
+        correction = np.zeros(values.shape, float_type(values.dtype))
+        source, target = self._by_sample(values), self._by_sample(correction)
+        starts = {"C": 0} | {letter: part.start for letter, part in zip(self.axes, region, strict=True)}
+        plane = 0
+        for letter, part, length in zip(self.axes, region, self.shape, strict=True):
+            plane = plane * length + part.start if letter == "Q" else plane
+        noises = self.noise.select(plane, starts["C"], colour_count(self.shape, self.axes))
+        first = 0
+        for noise, part in zip(noises, work.split(*[1] * len(noises)), strict=True):
+            samples = slice(first, first := first + noise.count)
+            if noise.spectra and (self.strength or self.hot_pixels):
+                target[samples] = self._correct(source[samples].astype(np.float64, order="C"), noise, part)
+        return correction
+
+    def _by_sample(self, tile: np.ndarray) -> np.ndarray:
+        """A view as (samples, planes, rows, columns); a tile's other axes have length 1."""
+        kept = ["S", self.stack, "Y", "X"]
+        order = [self.axes.index(letter) for letter in kept if letter and letter in self.axes]
+        view = np.moveaxis(tile, order, range(len(order)))
+        return view[tuple(slice(None) if letter and letter in self.axes else None for letter in kept)][
+            (..., *[0] * (tile.ndim - len(order)))
+        ]
+
+    def _correct(self, values: np.ndarray, noise: PlaneNoise, work: Work) -> np.ndarray | float:
+        gaps = find_gaps(values)
+        if gaps.all():
+            return 0.0
+        if not gaps.any():
+            return self._denoise(noise.stabilise(values), noise, work) - values
+        values = np.stack(list(map(continued, values, gaps)))
+        stabilised, empty = noise.stabilise(values), gaps.all(axis=0)
+        for index, spectrum in enumerate(noise.spectra):
+            stabilised[index] += simulated(spectrum, empty.shape, index) * empty
+        return np.where(gaps, 0, self._denoise(stabilised, noise, work) - values)
+
+    def _denoise(self, tile: np.ndarray, noise: PlaneNoise, work: Work) -> np.ndarray:
+        """From a stabilised tile to a denoised one in the user's units."""
+        if self.hot_pixels:
+            tile = remove_hot_pixels(tile, noise.spectra)
+        if not np.abs(tile).max() < LARGEST_RATIO * self.strength:
+            return noise.restore(tile, tile)
+        context = {"unit": noise.unit * self.strength, "plane_distance": self.plane_distance}
+        wanted = {name: value for name, value in context.items() if takes(self.denoiser, name)}
+        scaled = (tile if self.stack else tile[:, 0]) / np.float32(self.strength)
+        result = self.denoiser(scaled, noise.spectra, work, **self.options, **wanted)
+        return noise.restore(result.reshape(tile.shape) * np.float32(self.strength), tile)
+
+
+def takes(denoiser: Callable[..., Any], keyword: str) -> bool:
+    return keyword in inspect.signature(denoiser).parameters

@@ -1,0 +1,20 @@
+"""The table of denoisers.
+
+A denoiser is `function(tile, noise, work, **options)`. `tile` is finite float32, (channels, rows, columns), with one
+channel or three decorrelated ones, luminance first. `noise` holds a Spectrum per channel, of variance near 1. One that
+has the keyword `unit` is told the user's units per unit of the tile. One that has the keyword `plane_distance` may get
+a stack, (channels, planes, rows, columns), and is told how many pixels apart its planes are, if that is known.
+"""
+
+from napari_priors.engine.options import Method
+from napari_priors.models.gaussian import wiener
+from napari_priors.models.gsm import denoise as gsm
+from napari_priors.models.patch import nl_means
+
+DENOISERS = {
+    "nl-bayes": Method(gsm.denoise, "Learns from similar patches nearby. The right choice for most images."),
+    "gsm": Method(gsm.denoise, "Wavelets judged by their neighbours. Fast, with a natural look."),
+    "nl-means": Method(nl_means.denoise, "Averages similar patches nearby. Fast; flattens faint texture."),
+    "wiener": Method(wiener.denoise, "The best plain blur for the image. Fastest, and linear; softens edges."),
+}
+DRAFT = gsm.denoise
