@@ -1,0 +1,40 @@
+"""What a method of filling is given, and what it returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A hole and its surroundings. Pixels that are neither `hole` nor `known` are missing, and stay so."""
+
+    values: np.ndarray  # float32 (rows, columns, channels), of variance about 1, and 0 wherever not known.
+    hole: np.ndarray
+    known: np.ndarray
+    usable: np.ndarray  # The known pixels that may be copied or learnt from; at least one.
+
+    @cached_property
+    def depth(self) -> int:
+        """How many steps the hole's innermost pixel lies from a known one."""
+        return int(ndimage.distance_transform_cdt(~self.known)[self.hole].max())
+
+
+@dataclass(frozen=True)
+class Fill:
+    """One row for each pixel of a hole, in raster order."""
+
+    values: np.ndarray | None = None  # None: unaltered copies of the origins.
+    origins: np.ndarray | None = None  # Flat indices into the scene. None: nothing was copied.
+
+
+def whole_patches(usable: np.ndarray, side: int) -> tuple[np.ndarray, int]:
+    """The centres of the wholly usable patches, and their odd side: less than asked if hardly any would fit."""
+    enough = min(np.count_nonzero(usable) / 16, 64)
+    while np.count_nonzero(centres := ndimage.minimum_filter(usable, side, mode="constant")) < enough:
+        side -= 2
+    return centres, side
