@@ -1,0 +1,74 @@
+"""The "Copy as Python" and "Save result" buttons."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from napari.layers import Image
+from napari.utils.history import get_save_history, update_save_history
+from qtpy.QtGui import QGuiApplication
+from qtpy.QtWidgets import QFileDialog, QWidget
+
+from napari_priors import layers
+from napari_priors.plugin.common.controls import Row, button
+from napari_priors.plugin.common.dock import Dock
+
+_FORMATS = {
+    "TIFF for Fiji (*.tif)": ".tif",
+    "OME-TIFF (*.ome.tif)": ".ome.tif",
+    "OME-Zarr (*.ome.zarr)": ".ome.zarr",
+    "PNG (*.png)": ".png",
+}
+
+
+def ask_where_to_save(parent: QWidget, name: str) -> Path | None:
+    """A path that the user has chosen, and agreed to replace if it exists; None if they chose none."""
+    dialog = QFileDialog(parent, "Save result", get_save_history()[0], ";;".join(_FORMATS))
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    # The dialog must add the suffix itself, or it would ask about replacing another file than the one we write.
+    dialog.setDefaultSuffix(".tif")
+    dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(_FORMATS[chosen]))
+    dialog.selectFile(re.sub(r"[^\w -]", "_", name))
+    if not dialog.exec():
+        return None
+    path = dialog.selectedFiles()[0]
+    update_save_history(path)
+    return Path(path)
+
+
+class ResultButtons(Row):
+    """Copies the script of a dock's last result, and saves that result. Both wait for `offer`."""
+
+    def __init__(self, dock: Dock) -> None:
+        copy = button("Copy as Python", "Copy code that repeats the last result exactly.", self.copy)
+        save = button("Save result…", "Save the last result with its axes, pixel size and how it was made.", self.save)
+        super().__init__(copy, save)
+        self._dock, self.copy_button, self.save_button = dock, copy, save
+        self.offer(None, "")
+        dock.listen(dock.viewer.layers.events.removed, self._forget)
+
+    def offer(self, layer: Image | None, script: str) -> None:
+        self.layer, self.script = layer, script
+        self.copy_button.enabled, self.save_button.enabled = bool(script), layer is not None
+
+    def _forget(self, event: Any) -> None:
+        if event.value is self.layer:
+            self.offer(None, self.script)
+
+    def copy(self) -> None:
+        if clipboard := QGuiApplication.clipboard():
+            clipboard.setText(self.script)
+            self._dock.status.setText("Copied. Paste it into napari's console or a script.")
+
+    def save(self) -> None:
+        layer, dock = self.layer, self._dock
+        if dock.runner.busy:
+            raise ValueError("Wait for the work in progress to finish, or cancel it, before saving.")
+        if layer is not None and (path := ask_where_to_save(self, layer.name)):
+            dock.start(
+                "Saving",
+                lambda run: layers.save(layer, path, overwrite=True, progress=run.progress),
+                lambda _: dock.status.setText(f"Saved {path}"),
+            )

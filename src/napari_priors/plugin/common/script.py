@@ -1,0 +1,40 @@
+"""Python source for "Copy as Python"."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from napari.layers import Layer
+
+LINE_LENGTH = 100
+
+
+@dataclass(frozen=True)
+class Code:
+    """An expression of our own, to be written as it is."""
+
+    source: str
+
+
+def literal(value: Any) -> str:
+    """An expression for a plain value, or for a layer of `viewer`. Text stays text."""
+    if isinstance(value, Code):
+        return value.source
+    if isinstance(value, Layer):
+        return f"viewer.layers[{value.name!r}]"
+    return repr(value.tolist() if isinstance(value, np.generic | np.ndarray) else value)
+
+
+def call(function: str, /, *arguments: Any, **options: Any) -> Code:
+    """A call of `function`, which may be an argument of another."""
+    parts = [*map(literal, arguments), *(f"{name}={literal(value)}" for name, value in options.items())]
+    line = f"{function}({', '.join(parts)})"
+    return Code(line if len(line) <= LINE_LENGTH else f"{function}(\n" + "".join(f"    {p},\n" for p in parts) + ")")
+
+
+def layer_script(verb: str, /, *arguments: Any, **options: Any) -> str:
+    """Lines for napari's console that add the result of `layers.<verb>` to the viewer."""
+    result = call(f"layers.{verb}", *arguments, **options).source
+    return f"from napari_priors import layers\n\nresult = {result}\nviewer.add_layer(result)\n"
