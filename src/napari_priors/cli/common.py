@@ -1,0 +1,115 @@
+"""What the commands share: messages, the progress bar, guards on outputs, and flags for methods' options."""
+
+from __future__ import annotations
+
+import inspect
+import logging
+import signal
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from napari_priors.engine.options import Method, Option
+from napari_priors.files.batch import Inputs
+
+Command = Callable[..., None]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing outputs. Inputs are never replaced.")]
+Workers = Annotated[int | None, typer.Option(min=1, help="Threads to use.", show_default="all cores")]
+Axes = Annotated[
+    str | None,
+    typer.Option(
+        help="One letter per axis, such as ZCYX: T time, Z depth, C channels, Y, X, S RGB(A), Q unrelated planes.",
+        show_default="as the file says",
+    ),
+]
+# What bad input raises. Anything else is a fault of ours, and keeps its traceback.
+USER_ERRORS = (ValueError, TypeError, OSError, MemoryError)
+
+
+def say(text: object, *, error: bool = False) -> None:
+    """Print a line in which names stay text: control characters in them do not reach the terminal."""
+    line = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
+    typer.echo(f"error: {line}" if error else line, err=error)
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """Turn bad input into one line and exit status 1, and Ctrl-C or SIGTERM into a clean stop with status 130."""
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # Our own messages name what matters.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except USER_ERRORS as error:
+        say(str(error) or type(error).__name__, error=True)
+        raise typer.Exit(1) from None
+    except KeyboardInterrupt:
+        say("interrupted; finished outputs are kept, and nothing is half-written", error=True)
+        raise typer.Exit(130) from None
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
+    """A `progress` callable that draws a bar, if there is a terminal to draw on."""
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("".join(filter(str.isprintable, label)), total=1)
+        yield lambda fraction: bar.update(task, completed=fraction)
+
+
+def guard_output(output: Path, inputs: Iterable[Path | None], overwrite: bool) -> None:
+    """Refuse, before any work, an output that would replace an input or, unasked, anything else. Makes its folder."""
+    Inputs(path for path in inputs if path).check(output)
+    if output.exists() and not overwrite:
+        raise FileExistsError(f"{output} exists; pass --overwrite to replace it")
+    output.parent.mkdir(parents=True, exist_ok=True)
+
+
+def method_options(*tables: Mapping[str, Method | Mapping[str, Option]]) -> Callable[[Command], Command]:
+    """Give a command that ends in `**options` one flag per option of the methods. It receives those that are given."""
+    by_name: dict[str, dict[str, Option]] = {}
+    for table in tables:
+        for method, row in table.items():
+            for name, option in (row.options if isinstance(row, Method) else row).items():
+                by_name.setdefault(name, {})[method] = option
+
+    def decorate(command: Command) -> Command:
+        own = [
+            each
+            for each in inspect.signature(command, eval_str=True).parameters.values()
+            if each.kind != each.VAR_KEYWORD
+        ]
+        added = {name: _flag(name, uses) for name, uses in by_name.items() if name not in {each.name for each in own}}
+
+        @wraps(command)
+        def run(**given: Any) -> None:
+            command(**{name: value for name, value in given.items() if value is not None or name not in added})
+
+        parameters = [*own, *added.values()]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate
+
+
+def _flag(name: str, uses: Mapping[str, Option]) -> inspect.Parameter:
+    methods_by_text: dict[str, list[str]] = {}
+    for method, option in uses.items():
+        default = "" if option.default is None else f" Default: {option.default}."
+        methods_by_text.setdefault(option.help + default, []).append(method)
+    text = "\n\n".join(f"{', '.join(methods)}: {text}" for text, methods in methods_by_text.items())
+    choices = tuple(dict.fromkeys(choice for option in uses.values() for choice in option.choices))
+    kind: Any = Literal[choices] if all(option.choices for option in uses.values()) else next(iter(uses.values())).kind
+    flag = typer.Option(help=text, show_default=False, rich_help_panel="Options of the methods")
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, flag]
+    )

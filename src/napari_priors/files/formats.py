@@ -1,0 +1,124 @@
+"""Reads and writes image files of every format that we know."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from napari_priors.engine.axes import as_image
+from napari_priors.files.blocks import Blocks, blocks_of, byte_count
+from napari_priors.files.image import ImageFile
+from napari_priors.files.jpeg import open_jpeg, write_jpeg
+from napari_priors.files.lazy import LazyArray, Region
+from napari_priors.files.npy import open_npy, write_npy
+from napari_priors.files.png import open_png, write_png
+from napari_priors.files.tiff_reading import open_tiff
+from napari_priors.files.tiff_writing import write_ome_tiff, write_tiff
+from napari_priors.storage.atomic import replacing
+
+IN_MEMORY_BYTES = 64 << 20
+
+
+def _write_zarr(path: Path, image: ImageFile, blocks: Blocks) -> None:
+    from napari_priors.files.ome_zarr import write_zarr  # zarr is slow to import.
+
+    write_zarr(path, image, blocks)
+
+
+# A longer suffix comes before one that it ends with.
+WRITERS: dict[str, Callable[[Path, ImageFile, Blocks], None]] = {
+    **dict.fromkeys((".ome.tif", ".ome.tiff", ".ome.btf"), write_ome_tiff),
+    **dict.fromkeys((".tif", ".tiff", ".btf"), write_tiff),
+    ".png": write_png,
+    **dict.fromkeys((".jpg", ".jpeg"), write_jpeg),
+    ".npy": write_npy,
+    **dict.fromkeys((".ome.zarr", ".zarr"), _write_zarr),
+}
+
+
+def image_suffix(path: Path) -> str | None:
+    """The ending, in lower case, that marks `path` as an image file."""
+    return next((suffix for suffix in WRITERS if path.name.lower().endswith(suffix)), None)
+
+
+def is_zarr(path: Path) -> bool:
+    return any((path / name).is_file() for name in ("zarr.json", ".zgroup", ".zarray"))
+
+
+def open_image(path: str | os.PathLike[str], *, series: int | None = None) -> ImageFile:
+    """Read only a file's header: `data` has its shape and type, and reads pixels when it is sliced.
+
+    `series` picks one of several images in a file. A file that cannot be read raises a ValueError that names it.
+    """
+    path = Path(path)
+    if not path.exists():
+        raise FileNotFoundError(f"{path} does not exist")
+    with _naming(path):
+        image = _open(path.resolve(), series)
+
+    def read(region: Region) -> np.ndarray:
+        with _naming(path):
+            return image.data[region]
+
+    data = LazyArray(image.data.shape, image.data.dtype, read)
+    return replace(image, data=data, sources=image.sources or (path.resolve(),))
+
+
+def read_image(path: str | os.PathLike[str], *, series: int | None = None) -> ImageFile:
+    """Like `open_image`, but `data` is a NumPy array unless it is large."""
+    image = open_image(path, series=series)
+    return replace(image, data=image.data[...]) if byte_count(image) <= IN_MEMORY_BYTES else image
+
+
+def _open(path: Path, series: int | None) -> ImageFile:
+    if is_zarr(path):
+        from napari_priors.files.ome_zarr import open_zarr
+
+        return open_zarr(path, series)
+    if not path.is_file():
+        raise ValueError("it is neither a file nor an OME-Zarr folder")
+    with path.open("rb") as file:
+        start = file.read(2)
+    if start in (b"II", b"MM"):
+        return open_tiff(path, series)
+    if reader := {b"\x89P": open_png, b"\xff\xd8": open_jpeg, b"\x93N": open_npy}.get(start):
+        return reader(path)
+    raise ValueError("it is not a TIFF, PNG, JPEG or NPY file" if start else "it is empty")
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Decoders raise all kinds of errors on damaged data.
+        ours = type(error) in (ValueError, TypeError, PermissionError)
+        cause = error if ours else f"it is truncated or damaged ({type(error).__name__}: {error})"
+        raise ValueError(f"cannot read {path}: {cause}") from error
+
+
+def check_writable_name(path: Path) -> str:
+    """The suffix of a path that an image may be written to."""
+    if not (suffix := image_suffix(path)):
+        raise ValueError(f"cannot tell the format from the name {path.name!r}; end it with one of {', '.join(WRITERS)}")
+    if path.is_dir() and not is_zarr(path) and any(path.iterdir()):
+        raise IsADirectoryError(f"{path} is a folder of other files, and is never replaced")
+    return suffix
+
+
+def write_image(
+    path: str | os.PathLike[str], image: ImageFile, *, overwrite: bool = False, blocks: Blocks | None = None
+) -> None:
+    """Write `image` atomically, in the format that the suffix names, a block at a time where the format allows.
+
+    `blocks` are (region, values) pairs that cover the image once. Given them, `data` only supplies shape and type.
+    """
+    path = Path(path)
+    writer = WRITERS[check_writable_name(path)]
+    image = replace(image, data=as_image(image.data))
+    with replacing(path, overwrite=overwrite) as temporary:
+        writer(temporary, image, blocks_of(image) if blocks is None else blocks)

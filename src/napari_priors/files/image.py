@@ -1,0 +1,127 @@
+"""An image with what its file says about it, whatever the format."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_priors.engine.axes import Array, resolve_axes
+from napari_priors.files.units import METRES, unit_name
+
+KEY = "napari-priors"
+
+
+@dataclass(frozen=True, eq=False)
+class ImageFile:
+    """Pixels and their meaning. To write a result as its source was, use `dataclasses.replace(source, data=...)`.
+
+    Attributes
+    ----------
+    axes
+        One letter per axis of `data`, as `denoise` takes them.
+    spacing, origin, units
+        By axis letter, where the file gives them: the step, the position of the first pixel, and the unit of both,
+        such as "micrometer" or "second". A unit that we do not know keeps the file's spelling.
+    channel_names, lookup_tables, display_ranges
+        One per channel (one in all without `C`), or none. A table is uint8 of shape (3, 256).
+    dpi
+        Print resolution across and down, which says nothing about the size of the scene.
+    profile
+        The ICC colour profile.
+    orientation
+        The EXIF orientation that a viewer has yet to apply to `data`.
+    white_is_zero
+        Whether larger values are shown darker.
+    notes
+        The file's free text, such as ImageJ's acquisition details.
+    record
+        How the image was made, if we made it.
+    extras
+        What only one format can hold, by format, for that format's writer.
+    sources
+        The files or folder that hold the pixels.
+    """
+
+    data: Array
+    axes: str
+    spacing: Mapping[str, float] = field(default_factory=dict)
+    origin: Mapping[str, float] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+    channel_names: tuple[str, ...] = ()
+    lookup_tables: tuple[np.ndarray, ...] = ()
+    display_ranges: tuple[tuple[float, float], ...] = ()
+    dpi: tuple[float, float] | None = None
+    profile: bytes | None = None
+    orientation: int = 1
+    white_is_zero: bool = False
+    notes: str = ""
+    record: Mapping[str, Any] | None = None
+    extras: Mapping[str, Any] = field(default_factory=dict)
+    sources: tuple[Path, ...] = ()
+
+    def __post_init__(self) -> None:
+        def store(name: str, value: object) -> None:
+            object.__setattr__(self, name, value)
+
+        store("axes", resolve_axes(self.data.shape, self.axes))
+        # Files give a size of zero for "unknown", and a flipped layer has a negative one.
+        store("spacing", {axis: abs(float(step)) for axis, step in self.spacing.items() if step and isfinite(step)})
+        store("units", {axis: name for axis in self.spacing if (name := unit_name(self.units.get(axis)))})
+        for name in ("channel_names", "lookup_tables", "display_ranges"):
+            values = tuple(getattr(self, name))
+            store(name, values if len(values) == self.length("C") else ())
+
+    def length(self, axis: str) -> int:
+        """The size along an axis; 1 if the image lacks it."""
+        return self.data.shape[self.axes.index(axis)] if axis in self.axes else 1
+
+    def voxel_size(self) -> dict[str, float] | None:
+        """The spacing of `Z`, `Y` and `X` in one unit, as `denoise` takes it, or None if it is not fully known."""
+        axes = [axis for axis in "ZYX" if axis in self.axes]
+        units = {self.units.get(axis, "") for axis in axes}
+        if any(axis not in self.spacing for axis in axes):
+            return None
+        if len(units) == 1:
+            return {axis: self.spacing[axis] for axis in axes}
+        if units <= METRES.keys():
+            return {axis: self.spacing[axis] * METRES[self.units[axis]] / METRES[self.units["X"]] for axis in axes}
+        return None
+
+    def summary(self) -> dict[str, Any]:
+        """The calibration and record as JSON-able values, for formats that have no fields for them."""
+        plain = {"spacing": dict(self.spacing), "origin": dict(self.origin), "units": dict(self.units)}
+        layout = {"shape": list(self.data.shape), "axes": self.axes, "channel_names": list(self.channel_names)}
+        return layout | plain | {KEY: self.record}
+
+    def with_summary(self, summary: Mapping[str, Any]) -> ImageFile:
+        """The inverse of `summary`. One that an editor carried over to an image of another shape is ignored."""
+        if KEY not in summary or summary.get("shape") != list(self.data.shape):
+            return self
+        names = ("axes", "spacing", "origin", "units", "channel_names")
+        return replace(self, record=summary[KEY], **{name: summary[name] for name in names})
+
+
+def join_notes(image: ImageFile) -> str:
+    """The notes, then the record on a line of its own."""
+    record = [] if image.record is None else [f"{KEY} = {json.dumps(image.record)}"]
+    return "\n".join(filter(None, [image.notes, *record]))
+
+
+def split_notes(text: object) -> dict[str, Any]:
+    """The inverse of `join_notes`, as fields of an `ImageFile`."""
+    notes, found, rest = f"\n{text or ''}".rpartition(f"\n{KEY} = ")
+    if not found:
+        return {"notes": rest[1:]}
+    record, _, after = rest.partition("\n")
+    return {"notes": "\n".join(filter(None, [notes[1:], after])), "record": json.loads(record)}
+
+
+def ramp(colour: tuple[int, ...] | bytes) -> np.ndarray:
+    """The lookup table from black to an 8-bit RGB colour."""
+    return np.rint(np.outer(list(colour), np.linspace(0, 1, 256))).astype(np.uint8)

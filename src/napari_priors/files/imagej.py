@@ -1,0 +1,129 @@
+"""ImageJ's TIFF metadata, which Fiji opens as a calibrated hyperstack."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from math import prod
+from typing import Any
+
+import numpy as np
+import tifffile
+
+from napari_priors.files.image import ImageFile, join_notes, split_notes
+from napari_priors.files.units import SYMBOLS
+
+# Display, intensity calibration and annotations, which go from one ImageJ file to the next as they are.
+KEPT_SETTINGS = ("mode", "loop", "fps", "cf", "c0", "c1", "c2", "c3", "c4", "vunit")
+KEPT_TAGS = ("Labels", "ROI", "Overlays", "Properties")
+UNIT_KEYS = {"X": "unit", "Y": "yunit", "Z": "zunit", "T": "tunit"}
+COUNT_KEYS = {"C": "channels", "Z": "slices", "T": "frames"}
+
+
+def with_imagej(image: ImageFile, metadata: dict[str, Any], page: tifffile.TiffPage) -> ImageFile:
+    """`image` with what ImageJ's metadata and its first page say."""
+    units = {axis: _unescape(metadata.get(key, metadata.get("unit", ""))) for axis, key in UNIT_KEYS.items()}
+    units["T"] = _unescape(metadata.get("tunit", "second"))
+    spacing = {"Z": metadata.get("spacing", 0), "T": metadata.get("finterval", 0)}
+    if units["X"] or (page.resolution != (1, 1) and not image.dpi):
+        spacing |= {axis: dots and 1 / dots for axis, dots in zip("XY", page.resolution, strict=True)}
+        spacing["Z"] = metadata.get("spacing", "Z" in image.axes)  # ImageJ leaves out a spacing of 1.
+    origin = {axis: -metadata.get(f"{axis.lower()}origin", 0) * (spacing.get(axis) or 1) for axis in "ZYX"}
+    ranges = metadata.get("Ranges", [metadata[key] for key in ("min", "max") if key in metadata])
+    palette = [] if page.colormap is None else [(page.colormap[:, :256] >> 8).astype(np.uint8)]
+    kept = {key: metadata[key] for key in KEPT_SETTINGS + KEPT_TAGS if key in metadata}
+    return replace(
+        image,
+        spacing=spacing,
+        units=units,
+        origin={axis: position for axis, position in origin.items() if position},
+        channel_names=_channel_names(image, _listed(metadata.get("Labels", []))),
+        lookup_tables=tuple(_listed(metadata.get("LUTs", palette))),
+        display_ranges=tuple(zip(ranges[::2], ranges[1::2], strict=False)),
+        extras={**image.extras, "imagej": kept},
+        **split_notes(metadata.get("Info")),
+    )
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _channel_names(image: ImageFile, labels: list[str]) -> tuple[str, ...]:
+    """ImageJ labels planes. Labels that repeat with the channels are their names."""
+    names = labels[: image.length("C")]
+    return tuple(names) if "C" in image.axes and names and labels == names * (len(labels) // len(names)) else ()
+
+
+def _unescape(text: object) -> str:
+    return re.sub(r"\\u([0-9A-Fa-f]{4})", lambda code: chr(int(code[1], 16)), str(text))
+
+
+def _escape(value: object) -> str:
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    return re.sub(r"[^ -~]|[=\\]", lambda letter: f"\\u{ord(letter[0]):04X}", text)
+
+
+def imagej_order(image: ImageFile) -> str | None:
+    """The order in which ImageJ needs the axes, or None if it cannot hold the image."""
+    dtype = image.data.dtype.name
+    if "Q" in image.axes and len(image.axes.replace("S", "")) > 3:
+        return None
+    if "S" in image.axes:
+        return "QTZCYXS" if image.length("S") == 3 and dtype == "uint8" else None
+    if (image.axes, image.length("C"), dtype) == ("YXC", 3, "uint16"):
+        return "YXC"  # ImageJ opens 48-bit RGB as three channels.
+    return "QTZCYX" if dtype in ("uint8", "uint16", "float32") else None
+
+
+def imagej_arguments(image: ImageFile) -> dict[str, Any]:
+    """What `TiffWriter.write` needs to store the metadata of an image whose axes are in ImageJ's order."""
+    kept = image.extras.get("imagej", {})
+    planes = prod(image.data.shape[: image.axes.index("Y")])
+    settings: dict[str, Any] = {"ImageJ": "1.11a"} | ({"images": planes} if planes > 1 else {})
+    settings |= {key: image.length(axis) for axis, key in COUNT_KEYS.items() if image.length(axis) > 1}
+    if sum(key in settings for key in COUNT_KEYS.values()) > 1:
+        settings["hyperstack"] = True
+    if "channels" in settings:
+        settings["mode"] = "composite" if image.lookup_tables else "grayscale"
+    settings |= {key: kept[key] for key in KEPT_SETTINGS if key in kept}
+    settings |= _calibration(image)
+    if image.display_ranges:
+        settings["min"], settings["max"] = image.display_ranges[0]
+
+    tags = {key: kept[key] for key in KEPT_TAGS if key in kept}
+    if image.channel_names:
+        tags["Labels"] = list(image.channel_names) * max(planes // image.length("C"), 1)
+    if notes := join_notes(image):
+        tags["Info"] = notes
+    if image.display_ranges and "channels" in settings:
+        tags["Ranges"] = [limit for limits in image.display_ranges for limit in limits]
+    if image.lookup_tables:
+        tags["LUTs"] = list(image.lookup_tables)
+    arguments = {
+        "description": "".join(f"{key}={_escape(value)}\n" for key, value in settings.items()),
+        "extratags": list(tifffile.imagej_metadata_tag(tags, "<")),
+    }
+    if len(image.lookup_tables) == 1 and "S" not in image.axes:
+        # ImageJ takes a lone channel's colours from the palette, whatever the depth.
+        arguments["extratags"].append((320, "H", 768, (image.lookup_tables[0].ravel().astype(int) << 8).tolist(), True))
+    if "X" in image.spacing and not image.dpi:
+        resolution = [1 / image.spacing.get(axis, image.spacing["X"]) for axis in "XY"]
+        arguments |= {"resolution": resolution, "resolutionunit": "NONE"}
+    return arguments
+
+
+def _calibration(image: ImageFile) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for axis, key in UNIT_KEYS.items():
+        unit = image.units.get(axis, "frame" if axis == "T" else "pixel")
+        implied = {"X": None, "T": "second"}.get(axis, image.units.get("X", "pixel"))
+        if axis in image.spacing and unit != implied:
+            settings[key] = {"micrometer": "micron", "inch": "inch"}.get(unit) or SYMBOLS.get(unit, unit)
+    settings |= {
+        key: image.spacing[axis] for axis, key in (("Z", "spacing"), ("T", "finterval")) if axis in image.spacing
+    }
+    for axis in "XYZ":
+        if image.origin.get(axis):
+            settings[f"{axis.lower()}origin"] = -image.origin[axis] / image.spacing.get(axis, 1)
+    return settings

@@ -1,0 +1,147 @@
+"""Arrays that read only the part of a file that is asked for.
+
+None of them maps a file into memory: mapped pages count as resident, and a full disk kills a process that writes them.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from cachetools import LRUCache
+
+from napari_priors.engine.memory import require_memory
+
+Region = tuple[slice, ...]
+Index = tuple[int, ...]
+
+CACHE_BYTES = 128 << 20
+# Rows that a row of tiles touches, with their margins.
+BAND_ROWS = 1536
+
+
+def extent(region: Region) -> Index:
+    return tuple(part.stop - part.start for part in region)
+
+
+def whole(shape: Index) -> Region:
+    return tuple(slice(0, length) for length in shape)
+
+
+def grid(shape: Index, block: Index) -> Iterator[Region]:
+    """Regions of at most `block` that cover `shape`, in row-major order."""
+    parts = [
+        [slice(at, min(at + step, size)) for at in range(0, size, step)]
+        for size, step in zip(shape, block, strict=True)
+    ]
+    return product(*parts)
+
+
+class LazyArray:
+    """An array given by a function from a region (one bounded slice per axis) to its values."""
+
+    def __init__(self, shape: Index, dtype: Any, read: Callable[[Region], np.ndarray]) -> None:
+        self.shape, self.ndim, self.size = tuple(shape), len(shape), prod(shape)
+        self.dtype = np.dtype(dtype).newbyteorder("=")
+        self.read = read
+
+    def __getitem__(self, key: Any) -> np.ndarray:
+        parts = list(key) if isinstance(key, tuple) else [key]
+        at = parts.index(...) if ... in parts else len(parts)
+        parts[at : at + 1] = [slice(None)] * (self.ndim - len(parts) + (... in parts))
+        picks = [range(length)[part] for part, length in zip(parts, self.shape, strict=True)]
+        spans = [pick if isinstance(pick, range) else range(pick, pick + 1) for pick in picks]
+        if not all(spans):
+            return np.empty([len(pick) for pick in picks if isinstance(pick, range)], self.dtype)
+        region = tuple(slice(min(span[0], span[-1]), max(span[0], span[-1]) + 1) for span in spans)
+        require_memory(prod(extent(region)) * self.dtype.itemsize, "reading this image whole", "crop it first")
+        steps = tuple(slice(None, None, pick.step) if isinstance(pick, range) else 0 for pick in picks)
+        return self.read(region).astype(self.dtype, copy=False)[steps]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self[...], dtype)
+
+
+def decoded_once(shape: Index, dtype: Any, decode: Callable[[], np.ndarray]) -> LazyArray:
+    """For a format that can only be decoded whole: that waits until pixels are needed."""
+    return LazyArray(shape, dtype, Chunks(shape, dtype, shape, lambda _: decode()))
+
+
+def _runs(shape: Index, region: Region) -> list[int]:
+    """Where each contiguous run of `region` starts, in elements of a C-ordered array."""
+    cut = max((axis for axis, size in enumerate(extent(region)) if size != shape[axis]), default=0)
+    starts = np.array([region[cut].start * prod(shape[cut + 1 :])])
+    for axis in reversed(range(cut)):
+        steps = np.arange(region[axis].start, region[axis].stop) * prod(shape[axis + 1 :])
+        starts = np.add.outer(steps, starts).ravel()
+    return starts.tolist()
+
+
+class RawFile:
+    """An uncompressed, C-ordered array at an offset in a file."""
+
+    def __init__(self, path: Path, offset: int, shape: Index, dtype: Any) -> None:
+        self.path, self.offset, self.shape, self.dtype = path.resolve(), offset, shape, np.dtype(dtype)
+        self.end = offset + prod(shape) * self.dtype.itemsize
+
+    def read(self, region: Region) -> np.ndarray:
+        values, starts = np.empty(extent(region), self.dtype), _runs(self.shape, region)
+        with self.path.open("rb") as file:
+            for start, run in zip(starts, values.reshape(len(starts), -1).view(np.uint8), strict=True):
+                file.seek(self.offset + start * self.dtype.itemsize)
+                if file.readinto(run) != run.size:
+                    raise ValueError("the file is truncated")
+        return values
+
+    def write(self, region: Region, values: np.ndarray) -> None:
+        values, starts = np.ascontiguousarray(values, self.dtype), _runs(self.shape, region)
+        with self.path.open("rb+") as file:
+            for start, run in zip(starts, values.reshape(len(starts), -1).view(np.uint8), strict=True):
+                file.seek(self.offset + start * self.dtype.itemsize)
+                file.write(run)
+
+
+class Chunks:
+    """Reads regions of an array whose chunks must be decoded whole, and keeps recent ones for neighbouring regions."""
+
+    def __init__(
+        self, shape: Index, dtype: Any, chunk: Index, decode: Callable[[Index], np.ndarray], rows: int = 0
+    ) -> None:
+        """`decode` takes a chunk's place in the grid. `rows` is a chunk's height, if it is a strip of a plane."""
+        self._arguments = shape, dtype, chunk, decode, rows
+        self._dtype, self._chunk, self._decode = np.dtype(dtype), chunk, decode
+        # Anything less would decode each chunk again for every tile that crosses it.
+        self._room = prod(chunk) * self._dtype.itemsize * (BAND_ROWS // rows + 2 if rows else 1)
+        self._cache: LRUCache = LRUCache(max(CACHE_BYTES, self._room), getsizeof=lambda values: values.nbytes)
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Chunks, self._arguments
+
+    def __call__(self, region: Region) -> np.ndarray:
+        values = np.empty(extent(region), self._dtype)
+        for parts in product(*map(_overlaps, region, self._chunk)):
+            index, inside, outside = zip(*parts, strict=True)
+            values[outside] = self._decoded(index)[inside]
+        return values
+
+    def _decoded(self, index: Index) -> np.ndarray:
+        with self._lock:
+            if index in self._cache:
+                return self._cache[index]
+            size = prod(self._chunk) * self._dtype.itemsize
+            require_memory(2 * size, "decoding this file", "save it uncompressed or in smaller tiles")
+            values = self._cache[index] = self._decode(index)
+            return values
+
+
+def _overlaps(part: slice, size: int) -> Iterator[tuple[int, slice, slice]]:
+    """Along one axis, each chunk that `part` touches, with their overlap as a slice of the chunk and of `part`."""
+    for number in range(part.start // size, (part.stop - 1) // size + 1):
+        low, high = max(part.start, number * size), min(part.stop, (number + 1) * size)
+        yield number, slice(low - number * size, high - number * size), slice(low - part.start, high - part.start)

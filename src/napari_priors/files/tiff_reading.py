@@ -1,0 +1,159 @@
+"""Opens a TIFF: which of its pages are the image, what their axes are, and how its values are shown."""
+
+from __future__ import annotations
+
+import struct
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+from tifffile import PHOTOMETRIC, RESUNIT
+
+from napari_priors.engine.axes import as_image
+from napari_priors.files.image import ImageFile
+from napari_priors.files.imagej import with_imagej
+from napari_priors.files.lazy import LazyArray, Region, extent
+from napari_priors.files.ome_xml import with_ome
+from napari_priors.files.tiff_pixels import tiff_array
+
+# Make, model, date, artist and copyright, then GeoTIFF's position on the globe and its value for "no data".
+KEPT_TAGS = (271, 272, 306, 315, 33432, 33550, 33922, 34264, 34735, 34736, 34737, 42113)
+SIDE_PICTURES = ("thumbnail", "label", "macro", "overview")
+JPEG_COMPRESSIONS = (6, 7, 33003, 33005, 33007, 34712, 34892)
+
+
+def open_tiff(path: Path, number: int | None = None) -> ImageFile:
+    """The image in a TIFF, or the one of that `number` where there are several."""
+    with tifffile.TiffFile(path) as tiff:
+        _check_whole(tiff)
+        series = _chosen_series(tiff, number)
+        page = series[0].keyframe
+        image = _shown(*_pixels(path, tiff, series), page, keep_indices=tiff.is_imagej)
+        files = dict.fromkeys(Path(each.parent.filehandle.path) for one in series for each in one.pages if each)
+        image = _with_tags(replace(image, sources=tuple(files)), page)
+        if tiff.ome_metadata and series[0].kind == "ome":
+            return with_ome(image, tiff.ome_metadata, series[0].name)
+        if tiff.imagej_metadata:
+            return with_imagej(image, tiff.imagej_metadata, page)
+        if tiff.shaped_metadata:
+            return image.with_summary(tiff.shaped_metadata[0])
+        return replace(image, notes=page.description)
+
+
+def _check_whole(tiff: tifffile.TiffFile) -> None:
+    """tifffile reads what it can of a damaged file, which would pass for a shorter stack."""
+    if not tiff.pages:
+        raise ValueError("it is truncated or damaged: it has no readable page")
+    if tiff.is_imagej:  # Its pixels come before its other pages' headers, which it does not need.
+        if tiff.series[0].kind == "generic":
+            raise ValueError("it is truncated or damaged: it holds less than ImageJ's header describes")
+        return
+    tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
+    if tiff.filehandle.read(tiff.tiff.offsetsize) != struct.pack(tiff.tiff.offsetformat, 0):
+        raise ValueError(f"it is truncated or damaged after page {len(tiff.pages)}")
+
+
+def _chosen_series(tiff: tifffile.TiffFile, number: int | None) -> list[tifffile.TiffPageSeries]:
+    """The series to read: all of them if they are alike, as the pages of a stack that was appended to are."""
+    own = [each for each in tiff.series if any(page and page.parent is tiff for page in each.pages)]
+    first, *others = own or tiff.series
+    series = [
+        first,
+        *(each for each in others if not each.keyframe.is_reduced and each.name.lower() not in SIDE_PICTURES),
+    ]
+    if number is not None:
+        if number >= len(series):
+            raise ValueError(f"it has no series {number}: it holds {len(series)}, counted from 0")
+        return [series[number]]
+    if len({(each.shape, each.axes, each.keyframe.hash) for each in series}) > 1:
+        sizes = "; ".join(f"{index}: {each.shape} {each.dtype}" for index, each in enumerate(series[:8]))
+        raise ValueError(f"it holds {len(series)} unlike images ({sizes}); choose one with --series")
+    return series
+
+
+def _pixels(path: Path, tiff: tifffile.TiffFile, series: list[tifffile.TiffPageSeries]) -> tuple[LazyArray, str]:
+    """The stored values in the shape that tifffile gives them, and their axes."""
+    first, stored = series[0], tiff_array(path, series)
+    count, separate, _, _, interleaved = stored.shape
+    # Which of the stored axes a page has, and the axes that count its pages.
+    present = (separate > 1, True, True, interleaved > 1)
+    tail = tuple(length for length, there in zip(stored.shape[1:], present, strict=True) if there)
+    shape, letters = first.shape, first.axes
+    if shape[-len(tail) :] != tail:  # A trailing axis of length 1.
+        shape, letters = first.get_shape(squeeze=True), first.get_axes(squeeze=True)
+    planes = (len(series),) * (len(series) > 1) + shape[: -len(tail)]
+    letters = letters.rjust(len(planes) + len(tail), "Q")
+    leading = letters[: len(planes)]
+    axes = "".join(each if each in "TZC" and leading.count(each) == 1 else "Q" for each in leading)
+    samples = _sample_letter(tiff, first, separate * interleaved)
+    samples = "Q" if samples in axes else samples
+    axes += samples * (separate > 1) + "YX" + samples * (interleaved > 1)
+    numbers = np.arange(count).reshape(planes)
+
+    def read(region: Region) -> np.ndarray:
+        parts = iter(region[len(planes) :])
+        inside = tuple(next(parts) if there else slice(0, 1) for there in present)
+        wanted = numbers[region[: len(planes)]].ravel()
+        runs = np.split(wanted, np.flatnonzero(np.diff(wanted) != 1) + 1)
+        pieces = [stored.read((slice(int(run[0]), int(run[-1]) + 1), *inside)) for run in runs]
+        return (pieces[0] if len(pieces) == 1 else np.concatenate(pieces)).reshape(extent(region))
+
+    data = LazyArray(planes + tail, stored.dtype, read)
+    as_image(data)
+    return data, axes
+
+
+def _sample_letter(tiff: tifffile.TiffFile, series: tifffile.TiffPageSeries, count: int) -> str:
+    """Whether a page's samples are a picture's colours and alpha, or channels that were only stored that way."""
+    page = series.keyframe
+    if count > 4 or "C" in series.axes[-3:].replace("CYX", "C" * (page.shaped[0] > 1)):
+        return "C"
+    if tiff.imagej_metadata and tiff.imagej_metadata.get("channels") == count and "C" not in series.axes:
+        return "C"
+    if series.kind == "shaped" and page.shaped[0] > 1:  # tifffile stores any array of 3 or 4 planes as RGB.
+        return "C"
+    if page.photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE):
+        return "S" if page.extrasamples in ((1,), (2,)) else "C"
+    return "S"
+
+
+def _shown(data: LazyArray, axes: str, page: tifffile.TiffPage, keep_indices: bool) -> ImageFile:
+    """The image with a palette's colours in place of its indices, unless they are grey data under a lookup table."""
+    if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None and not keep_indices:
+        table = page.colormap.T
+        if table.max() < 256 or np.all((table % 257 == 0) | (table % 256 == 0)):  # 8-bit colours
+            table = (table >> 8 * int(table.max() > 255)).astype(np.uint8)
+
+        def colours(region: Region) -> np.ndarray:
+            return np.take(table[:, region[-1]], data.read(region[:-1]), axis=0)
+
+        return ImageFile(LazyArray((*data.shape, 3), table.dtype, colours), axes + "S")
+    if page.photometric == PHOTOMETRIC.MINISWHITE:
+        if data.dtype == bool:
+            return ImageFile(LazyArray(data.shape, bool, lambda region: ~data.read(region)), axes)
+        return ImageFile(data, axes, white_is_zero=True)
+    decoded_as_rgb = page.photometric == PHOTOMETRIC.YCBCR and page.compression in JPEG_COMPRESSIONS
+    if page.photometric not in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE) and not decoded_as_rgb:
+        name = getattr(page.photometric, "name", str(page.photometric)).replace("SEPARATED", "CMYK")
+        raise ValueError(f"its colours are stored as {name}; convert it to RGB or grey")
+    return ImageFile(data, axes)
+
+
+def _with_tags(image: ImageFile, page: tifffile.TiffPage) -> ImageFile:
+    fields: dict[str, Any] = {}
+    if min(page.resolution) > 0 and page.resolutionunit == RESUNIT.CENTIMETER:
+        fields["spacing"] = {axis: 1e4 / dots for axis, dots in zip("XY", page.resolution, strict=True)}
+        fields["units"] = dict.fromkeys("XY", "micrometer")
+    elif min(page.resolution) > 1 and page.resolutionunit == RESUNIT.INCH:
+        fields["dpi"] = page.resolution
+    tags = [
+        (code, tag.dtype, tag.count, _encoded(tag.value), True) for code in KEPT_TAGS if (tag := page.tags.get(code))
+    ]
+    extras = {"tiff": {"tags": tags, "premultiplied": page.extrasamples == (1,)}}
+    return replace(image, profile=page.iccprofile, orientation=int(page.tags.valueof(274, 1)), extras=extras, **fields)
+
+
+def _encoded(value: Any) -> Any:
+    return value.encode() if isinstance(value, str) else value
