@@ -1,0 +1,179 @@
+"""Reads what lies around one hole, gives it to a method, and turns the answer back into the user's values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from napari_priors.api.holes.grouping import Hole
+from napari_priors.api.holes.marks import Marks, plane_last
+from napari_priors.engine.axes import Array
+from napari_priors.engine.memory import require_memory
+from napari_priors.engine.values import cast
+from napari_priors.engine.work import Work
+from napari_priors.models.holes import Fill, Scene
+
+Box = tuple[slice, slice]
+Filler = Callable[[Scene, np.random.Generator, Work], Fill]
+
+MARGIN = 32
+APRON = 8  # Where a hole was cut, the piece is filled this far beyond the cut, so that both sides see the same rim.
+FEWEST_USABLE = 512
+BYTES_PER_PIXEL, BYTES_PER_VALUE = 100, 24
+
+
+@dataclass(frozen=True)
+class Crop:
+    """A box of a plane, with channels last."""
+
+    box: Box
+    values: np.ndarray
+    alpha: np.ndarray | None
+    marked: np.ndarray
+    known: np.ndarray
+    usable: np.ndarray
+
+
+@dataclass(frozen=True)
+class Filled:
+    """One row for each pixel of a hole."""
+
+    values: np.ndarray
+    origins: np.ndarray | None  # The row and column that it was copied from.
+    opaque: float
+
+
+@dataclass(frozen=True)
+class Plane:
+    """The channels of one plane that share their marks, and so are filled from the same places."""
+
+    image: Array
+    axes: str
+    channels: list[tuple[int, ...]]  # Each one's index on all axes but Y and X.
+    alphas: list[tuple[int, ...]]
+    marks: Marks
+    source: Marks | None
+
+    def fill(self, hole: Hole, method: Filler, rng: np.random.Generator, work: Work) -> Filled:
+        margin = MARGIN + min(2 * hole.reach, 160 + hole.reach // 4)
+        if self.source is None:
+            crops = [self._enough_around(hole.rows, hole.columns, margin, work)]
+        else:
+            # The source may be far away: what lies between is not read.
+            context = self._read(self._box(hole.rows, hole.columns, MARGIN + hole.reach))
+            context.usable[:] = False
+            crops = [context, self._enough_around(*self._nearest_source(hole), 3 * margin, work)]
+        values = _side_by_side([crop.values for crop in crops])
+        known, usable = _side_by_side([crop.known for crop in crops]), _side_by_side([crop.usable for crop in crops])
+        own = hole.rows - crops[0].box[0].start, hole.columns - crops[0].box[1].start
+        wanted = np.zeros_like(known)
+        wanted[own] = True
+        if np.count_nonzero(marked := crops[0].marked) > len(hole.rows):
+            near = wanted[: marked.shape[0], : marked.shape[1]]
+            near[:] = marked & ndimage.maximum_filter(near, 2 * APRON + 1)
+        scaled, lowest, highest, unit = _standardised(values, known)
+
+        fill = method(Scene(scaled, wanted, known, usable), rng, work)
+
+        kept = np.searchsorted(np.flatnonzero(wanted), np.ravel_multi_index(own, wanted.shape))
+        origins = None if fill.origins is None else np.array(np.divmod(fill.origins[kept], wanted.shape[1]))
+        if fill.values is None:
+            result = values[*origins]  # type: ignore[misc]
+        else:
+            result = cast(np.clip(lowest + unit * fill.values[kept], lowest, highest), values.dtype)
+        if origins is not None:
+            origins = origins.T + [crops[-1].box[0].start, crops[-1].box[1].stop - wanted.shape[1]]
+        return Filled(result, origins, _opaque(crops[-1].alpha))
+
+    def _box(self, rows: np.ndarray, columns: np.ndarray, margin: int) -> Box:
+        down, across = (
+            slice(max(int(each.min()) - margin, 0), min(int(each.max()) + margin + 1, size))
+            for each, size in zip((rows, columns), self.marks.shape, strict=True)
+        )
+        return down, across
+
+    def _enough_around(self, rows: np.ndarray, columns: np.ndarray, margin: int, work: Work) -> Crop:
+        """The box around these pixels, widened until it holds something to copy."""
+        while True:
+            crop = self._read(self._box(rows, columns, margin))
+            count = np.count_nonzero(crop.usable)
+            if count >= self._enough or (count and crop.usable.shape == self.marks.shape):
+                return crop
+            if crop.usable.shape == self.marks.shape:
+                where = "the image" if self.source is None else "the source"
+                plane = f" at index {self.channels[0]}" if set(self.axes) - set("YXS") else ""
+                raise ValueError(f"there is nothing to fill from: every pixel of {where}{plane} is masked or missing")
+            work.check()
+            margin *= 2
+
+    @cached_property
+    def _enough(self) -> int:
+        return FEWEST_USABLE if self.source is None else int(np.clip(self._source_runs[1].sum() // 2, 1, FEWEST_USABLE))
+
+    def _nearest_source(self, hole: Hole) -> tuple[np.ndarray, np.ndarray]:
+        """The row and column of the source's pixel that is nearest to the hole's middle."""
+        (rows, starts), lengths = self._source_runs
+        middle = np.array([hole.rows.mean(), hole.columns.mean()])
+        points = np.stack([rows, np.clip(middle[1], starts, starts + lengths - 1)])
+        nearest = points[:, np.hypot(*(points - middle[:, None])).argmin()] if len(rows) else middle
+        return nearest[:1], nearest[1:]
+
+    @cached_property
+    def _source_runs(self) -> tuple[np.ndarray, np.ndarray]:
+        assert self.source is not None
+        return self.source.runs()
+
+    def _read(self, box: Box) -> Crop:
+        pixels = (box[0].stop - box[0].start) * (box[1].stop - box[1].start)
+        needed = pixels * (BYTES_PER_PIXEL + BYTES_PER_VALUE * len(self.channels))
+        require_memory(needed, "filling the largest hole", "fill it in parts, or on a reduced image")
+        order, indices = plane_last(self.axes), np.array(self.channels + self.alphas, int)
+        firsts = indices.min(axis=0)
+        region = (*map(slice, firsts.tolist(), (indices.max(axis=0) + 1).tolist()), *box)
+        block = np.asarray(self.image[tuple(region[at] for at in np.argsort(order))]).transpose(order)
+        planes = [block[tuple(index)] for index in indices - firsts]
+        values, marked = np.stack(planes[: len(self.channels)], axis=-1), self.marks.crop(*box)
+        known = ~marked
+        if values.dtype.kind == "f":
+            known &= np.isfinite(values).all(axis=-1)
+        alpha = planes[-1] if self.alphas else None
+        if alpha is not None and alpha[known].any():  # What colour a transparent pixel has is an accident.
+            known &= alpha != 0
+        usable = known & (True if self.source is None else self.source.crop(*box))
+        return Crop(box, values, alpha, marked, known, usable)
+
+
+def _side_by_side(planes: list[np.ndarray]) -> np.ndarray:
+    """The planes in a row, top-aligned and one pixel apart, with zeros between."""
+    if len(planes) == 1:
+        return planes[0]
+    left, right = planes
+    joined = np.zeros((max(len(left), len(right)), left.shape[1] + 1 + right.shape[1], *left.shape[2:]), left.dtype)
+    joined[: len(left), : left.shape[1]], joined[: len(right), left.shape[1] + 1 :] = left, right
+    return joined
+
+
+def _standardised(values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The known values in float32 with unit variance per channel, and each channel's least, greatest and unit."""
+    scaled, limits = np.zeros(values.shape, np.float32), np.empty((3, values.shape[2]))
+    for channel in range(values.shape[2]):
+        samples = values[..., channel][known].astype(float)
+        lowest, highest = samples.min(), samples.max()
+        samples = (samples - lowest) / (highest - lowest or 1)
+        deviation = samples.std() or 1
+        scaled[..., channel][known] = samples / deviation
+        limits[:, channel] = lowest, highest, (highest - lowest) * deviation
+    return scaled, *limits
+
+
+def _opaque(alpha: np.ndarray | None) -> float:
+    """Only 8- and 16-bit types say what opaque is; in others it is 1, or 255 or more if the data go so high."""
+    if alpha is None:
+        return 1
+    if alpha.dtype.kind in "ui" and alpha.dtype.itemsize <= 2:
+        return np.iinfo(alpha.dtype).max
+    return alpha[np.isfinite(alpha)].max(initial=1)

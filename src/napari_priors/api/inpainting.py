@@ -1,0 +1,259 @@
+"""`inpaint` and `extrapolate`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from math import prod
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from napari_priors.api.holes.grouping import Hole, find_holes
+from napari_priors.api.holes.marks import Marks, as_marks, plane_last
+from napari_priors.api.holes.overlay import Overlay, as_dask
+from napari_priors.api.holes.surroundings import Filled, Plane
+from napari_priors.api.inpainters import INPAINTERS
+from napari_priors.engine.axes import Array, as_image, colour_count, resolve_axes
+from napari_priors.engine.memory import require_memory
+from napari_priors.engine.options import checked_options, look_up
+from napari_priors.engine.version import __version__
+from napari_priors.engine.work import Progress, Work, working
+
+Seed = int | np.random.Generator | None
+BYTES_PER_FILLED_PIXEL = 64
+
+
+def inpaint(
+    image: Any,
+    mask: Any,
+    method: str = "auto",
+    source: Any = None,
+    axes: str | None = None,
+    rng: Seed = 0,
+    *,
+    workers: int | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Any:
+    """Fill the masked pixels of an image or a stack with made-up ones that fit their surroundings.
+
+    Parameters
+    ----------
+    image
+        Any real type. Each plane is filled by itself; its channels are copied from the same places.
+    mask
+        True, or not zero, means fill. It has the image's shape, or lacks S, C or leading axes and then holds all along
+        them. None fills NaN and infinity, which otherwise stay as they are.
+    method
+        "auto", "patch", "efros-leung" or "gaussian".
+    source
+        A mask of the only pixels that may be copied or learnt from. By default, those around each hole.
+    axes
+        A letter per axis, as for `denoise`. By default a last axis of 3 or 4 is colour.
+    rng
+        A seed, a generator, or None for a new result each time.
+    workers
+        How many threads; all cores by default. The result does not depend on it.
+    progress
+        Called with the fraction done. An exception raised in it cancels the call.
+    **options
+        The method's own.
+
+    Returns
+    -------
+    An array of the same shape and type, identical outside the mask and opaque inside it. For dask, zarr and xarray it
+    is a dask array: the holes are filled at once, and only what lies around them is read.
+    """
+    repair = fill_holes(image, mask, method, source, axes, rng, workers=workers, progress=progress, **options)
+    return repair.array() if _in_memory(image) else repair.lazy()
+
+
+def extrapolate(
+    image: Any,
+    margin: Any,
+    method: str = "auto",
+    source: Any = None,
+    axes: str | None = None,
+    rng: Seed = 0,
+    *,
+    workers: int | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Any:
+    """Grow an image by a margin of made-up pixels.
+
+    `margin` is a number of pixels for all four sides, `(rows, columns)`, or `((top, bottom), (left, right))`. `source`
+    is on the old image's grid. All else is as for `inpaint`.
+    """
+    repair = fill_margin(image, margin, method, source, axes, rng, workers=workers, progress=progress, **options)
+    return repair.array() if _in_memory(image) else repair.lazy()
+
+
+@dataclass(frozen=True)
+class Repair:
+    """An image and the fills of its holes, not yet put together."""
+
+    image: Array
+    fills: Overlay
+    origins: Overlay  # For each copied pixel, the row and column that it came from.
+    record: dict[str, Any]  # How it was made, fit for JSON.
+
+    def array(self) -> np.ndarray:
+        _require_room(self.image.shape, self.image.dtype)
+        return self.fills.laid_over(self.image, (slice(None),) * len(self.image.shape))
+
+    def lazy(self) -> Any:
+        return self.fills.lazily_over(self.image)
+
+
+def fill_holes(
+    image: Any,
+    mask: Any,
+    method: str = "auto",
+    source: Any = None,
+    axes: str | None = None,
+    rng: Seed = 0,
+    *,
+    workers: int | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Repair:
+    """The work of `inpaint`, with its record and where each pixel came from. Masks may also be `Marks`."""
+    function = look_up(INPAINTERS, method).function
+    options, seed, image = checked_options(method, function, options), _seed(rng), as_image(image)
+    shape, axes = tuple(image.shape), resolve_axes(image.shape, axes)
+    with working(workers, progress) as work:
+        marks = _missing(image, axes, work) if mask is None else as_marks(mask, "mask", shape, axes, work)
+        source = None if source is None else as_marks(source, "source", shape, axes, work)
+        count = marks.runs()[1].sum() * (prod(shape) // prod(marks.shape))
+        require_memory(count * BYTES_PER_FILLED_PIXEL / colour_count(shape, axes), "this fill", "mark less at a time")
+        jobs = list(_jobs(image, axes, marks, source, work))
+
+        def fill(job: tuple[tuple[Plane, Hole], Work]) -> Filled:
+            (plane, hole), part = job
+            # Seeded by where it lies, a hole's fill does not change when distant ones are marked.
+            generator = np.random.default_rng([seed, *plane.channels[0], hole.rows[0], hole.columns[0]])
+            filled = plane.fill(hole, partial(function, **options), generator, part)
+            part.report(1)
+            return filled
+
+        results = work.map(fill, zip(jobs, work.split(*(len(hole.rows) + 100 for _, hole in jobs)), strict=True))
+    fills, origins = Overlay(shape, axes), Overlay(shape, axes)
+    for (plane, hole), filled in zip(jobs, results, strict=True):
+        for channel, values in zip(plane.channels, filled.values.T, strict=True):
+            fills.add(channel, hole.rows, hole.columns, values)
+            if filled.origins is not None:
+                origins.add(channel, hole.rows, hole.columns, filled.origins)
+        for alpha in plane.alphas:
+            fills.add(alpha, hole.rows, hole.columns, np.full(len(hole.rows), filled.opaque, image.dtype))
+    record = {
+        "operation": "inpaint",
+        "method": method,
+        "options": options,
+        "axes": axes,
+        "seed": seed,
+        "mask": marks.to_dict(),
+        "source_mask": source and source.to_dict(),
+        "version": __version__,
+    }
+    return Repair(image, fills, origins, record)
+
+
+def fill_margin(
+    image: Any,
+    margin: Any,
+    method: str = "auto",
+    source: Any = None,
+    axes: str | None = None,
+    rng: Seed = 0,
+    **rest: Any,
+) -> Repair:
+    """The work of `extrapolate`."""
+    image, sides = as_image(image), _sides(margin)
+    shape, axes = tuple(image.shape), resolve_axes(image.shape, axes)
+    widths = np.array([sides["YX".index(letter)] if letter in "YX" else (0, 0) for letter in axes])
+    grown = tuple((shape + widths.sum(axis=1)).tolist())
+    added = prod(grown) - prod(shape)
+    require_memory(added * BYTES_PER_FILLED_PIXEL / colour_count(shape, axes), "this margin", "choose a smaller one")
+
+    def moved(marks: Marks) -> Marks:
+        (firsts, lengths), larger = marks.runs(), tuple((marks.shape + widths.sum(axis=1)).tolist())
+        return Marks.from_runs(larger, axes, [(firsts + widths[:, :1], lengths)])
+
+    source = None if source is None else moved(as_marks(source, "source", shape, axes, Work()))
+    if isinstance(image, np.ndarray):
+        _require_room(grown, image.dtype)
+    padded = np.pad(image if isinstance(image, np.ndarray) else as_dask(image, axes), widths.tolist())
+    repair = fill_holes(padded, _frame(grown, axes, sides), method, source, axes, rng, **rest)
+    repair.record.update(operation="extrapolate", margin=sides.tolist())
+    return repair
+
+
+def _in_memory(image: Any) -> bool:
+    return isinstance(as_image(image), np.ndarray) and not hasattr(image, "dims")
+
+
+def _require_room(shape: tuple[int, ...], dtype: np.dtype) -> None:
+    require_memory(prod(shape) * dtype.itemsize, "the result", "pass dask.array.from_array(image) for a lazy one")
+
+
+def _seed(rng: Seed) -> int:
+    if rng is None or isinstance(rng, np.random.Generator):
+        return int(np.random.default_rng(rng).integers(2**31))
+    if not isinstance(rng, Integral) or rng < 0:
+        raise ValueError(f"rng must be a whole number from 0 up, a numpy.random.Generator or None; got {rng!r}")
+    return int(rng)
+
+
+def _sides(margin: Any) -> np.ndarray:
+    sides = np.array(margin, object)
+    if sides.shape not in ((), (2,), (2, 2)) or not all(isinstance(n, Integral) and 0 <= n < 2**31 for n in sides.flat):
+        raise ValueError(
+            "margin must be a whole number of pixels from 0 up, (rows, columns) or ((top, bottom), (left, right)); "
+            f"got {margin!r}"
+        )
+    return np.broadcast_to(sides.T, (2, 2)).T.astype(np.int64)
+
+
+def _frame(shape: tuple[int, ...], axes: str, sides: np.ndarray) -> Marks:
+    """The margin of a grown image."""
+    (top, bottom), (left, right) = sides
+    y, x = axes.index("Y"), axes.index("X")
+    rows, starts = np.arange(shape[y]), np.zeros((2, len(axes), shape[y]), np.int64)
+    starts[:, y], starts[1, x] = rows, shape[x] - right
+    lengths = np.where((rows < top) | (rows >= shape[y] - bottom), shape[x], left), np.full(shape[y], right)
+    plane = tuple(size if letter in "YX" else 1 for size, letter in zip(shape, axes, strict=True))
+    return Marks.from_runs(plane, axes, zip(starts, lengths, strict=True))
+
+
+def _missing(image: Array, axes: str, work: Work) -> Marks:
+    if image.dtype.kind != "f":
+        return Marks.from_runs(tuple(image.shape), axes, [])
+    return Marks.scan(image, axes, lambda values: ~np.isfinite(values), work)
+
+
+def _jobs(image: Array, axes: str, marks: Marks, source: Marks | None, work: Work) -> Iterator[tuple[Plane, Hole]]:
+    """Every hole of every plane. Channels with the same marks go together."""
+    letters, sizes = zip(*((axes[axis], image.shape[axis]) for axis in plane_last(axes)), strict=True)
+    colours, sample = colour_count(image.shape, axes), letters.index("S") if "S" in axes else None
+    groups: dict[object, Plane] = {}
+    for index in np.ndindex(sizes[:-2]):
+        own, allowed = marks.plane(index), source and source.plane(index)
+        if len(own.edges) == 0 or (sample is not None and index[sample] >= colours):
+            continue
+        place = tuple(at for at, letter in zip(index, letters, strict=False) if letter not in "CS")
+        key = place, *(hash(each.edges.tobytes()) for each in (own, allowed) if each)
+        plane = groups.setdefault(key, Plane(image, axes, [], [], own, allowed))
+        plane.channels.append(index)
+        if sample is not None and sizes[sample] > colours:
+            alpha = (*index[:sample], colours, *index[sample + 1 :])
+            plane.alphas.extend({alpha} - set(plane.alphas))
+    holes, last = [], None
+    for plane in groups.values():
+        work.check()
+        if last is None or not np.array_equal(plane.marks.edges, last):
+            holes, last = find_holes(*plane.marks.pixels()), plane.marks.edges
+        yield from ((plane, hole) for hole in holes)

@@ -1,0 +1,123 @@
+"""Coarse-to-fine filling with patches (Wexler et al. 2007), guided by a texture feature (Newson et al. 2017)."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import numpy as np
+from scipy import ndimage
+
+from napari_priors.engine.options import Option
+from napari_priors.engine.work import Work
+from napari_priors.models.holes import Fill, Scene, whole_patches
+from napari_priors.models.patch.patchmatch import GUIDE_CHANNELS, Field
+from napari_priors.models.patch.seams import hide_seams
+
+PatchSize = Annotated[
+    int, Option("Side of the compared patches, in pixels; odd. Larger keeps larger structure.", 3, 31)
+]
+
+FEATURE_WEIGHT = 4.0
+FILLED_TRUST = 0.5
+ROUNDS = 8
+FINEST_ROUNDS = 3
+COARSEST_DEPTH = 1.5
+PEEL_GUESSES = 40
+
+
+def fill(scene: Scene, rng: np.random.Generator, work: Work, *, patch_size: PatchSize = 7) -> Fill:
+    """Fill a hole with pieces of its surroundings, and hide the seams between them."""
+    origins = find_origins(scene, patch_size, rng, work)
+    return Fill(hide_seams(scene, origins, work), origins)
+
+
+def find_origins(scene: Scene, side: int, rng: np.random.Generator, work: Work) -> np.ndarray:
+    """For each hole pixel, the flat index of the pixel to copy."""
+    if side % 2 == 0:
+        raise ValueError(f"patch_size must be odd, so that a patch has a centre; got {side}")
+    fields = _pyramid(scene, side)
+    coarser = None
+    while fields:
+        field = fields.pop()
+        if coarser is None:
+            _peel(field, rng, work)
+        else:
+            _inherit(field, coarser, rng, work)
+        field.trust[field.hole] = FILLED_TRUST
+        rounds = ROUNDS if fields else FINEST_ROUNDS
+        for turn in range(rounds):
+            field.search(field.targets, 2, rng, work)
+            field.search(field.targets, 2, rng, work)
+            if fields or turn < rounds - 1:
+                field.vote(field.hole, work)
+            work.report((1 + 3 * (turn + 1) / rounds) / 4 ** (len(fields) + 1) * 0.8)
+        coarser = field
+    return np.ravel_multi_index(tuple(field.coordinates(field.origins())), field.shape)
+
+
+def _pyramid(scene: Scene, side: int) -> list[Field]:
+    """Halve the scene until a patch spans the hole, or too few usable patches would be left."""
+    levels = max(0, int(np.ceil(np.log2(scene.depth / (COARSEST_DEPTH * side)))))
+    guide, hole, known, usable = _guide(scene, levels), scene.hole, scene.known, scene.usable
+    fields = [Field(guide, hole, known, *whole_patches(usable, side))]
+    for _ in range(levels):
+        guide, hole = _halved(guide), _halved(hole) > 0
+        known, usable = _halved(known) == 1, _halved(usable) == 1
+        centres, coarse_side = whole_patches(usable, side)
+        if coarse_side < side or not centres.any():
+            break
+        fields.append(Field(guide, hole, known, centres, side))
+    return fields
+
+
+def _halved(plane: np.ndarray) -> np.ndarray:
+    if plane.shape[0] % 2 or plane.shape[1] % 2:
+        plane = np.pad(plane, [(0, side % 2 * (axis < 2)) for axis, side in enumerate(plane.shape)], "edge")
+    plane = np.add(plane[::2], plane[1::2], dtype=np.float32)
+    return (plane[:, ::2] + plane[:, 1::2]) / 4
+
+
+def _guide(scene: Scene, levels: int) -> np.ndarray:
+    """What is compared: up to three (principal) channels, and the local size of the gradient.
+
+    The last keeps smooth patches, which match a blurred or averaged texture well, from replacing it.
+    """
+    values, known = scene.values, scene.known
+    if values.shape[2] >= GUIDE_CHANNELS:
+        _, axes = np.linalg.eigh(np.cov(values[known], rowvar=False, bias=True))
+        values = values @ axes[:, :-GUIDE_CHANNELS:-1].astype(np.float32)
+    guide = np.zeros((*known.shape, GUIDE_CHANNELS), np.float32)
+    guide[..., : values.shape[2]] = values
+    steps, counts = np.zeros((2, *known.shape), np.float32)
+    for one, other in (np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1]):
+        both, change = known[one] & known[other], values[one] - values[other]
+        step = np.sqrt(np.einsum("yxc,yxc->yx", change, change)) * both
+        for end in one, other:
+            steps[end] += step
+            counts[end] += both
+    steps, counts = ndimage.uniform_filter(np.stack([steps, counts]), (1 << levels) + 1 | 1, axes=(1, 2))
+    guide[..., -1] = FEATURE_WEIGHT * steps / np.maximum(counts, 1e-3)
+    return guide
+
+
+def _peel(field: Field, rng: np.random.Generator, work: Work) -> None:
+    """The first guess: fill the hole layer by layer from its rim, comparing only what is known so far."""
+    unknown = (field.trust == 0)[: len(field.trust) // field.width * field.width].reshape(-1, field.width)
+    layers = ndimage.distance_transform_cdt(unknown).ravel()[field.hole]
+    for layer in np.unique(layers):
+        pixels = field.hole[layers == layer]
+        field.search(pixels, PEEL_GUESSES, rng, work)
+        field.search(pixels, 1, rng, work)
+        field.vote(pixels, work)
+        field.trust[pixels] = FILLED_TRUST
+
+
+def _inherit(field: Field, coarser: Field, rng: np.random.Generator, work: Work) -> None:
+    """Start from the coarser level's matches, doubled."""
+    places = field.coordinates(field.targets)
+    parents = coarser.pixels(places // 2)
+    matches = field.pixels(2 * coarser.coordinates(coarser.matches[parents]) + places % 2)
+    field.matches[field.targets], field.errors[field.targets] = matches, coarser.errors[parents]
+    lost = field.targets[~field.centres[matches]]
+    field.matches[lost], field.errors[lost] = rng.choice(field.sources, len(lost)), 1e6
+    field.vote(field.hole, work)

@@ -1,0 +1,178 @@
+"""PatchMatch (Barnes et al. 2009) and voting, on one level of a pyramid."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import ndimage
+
+from napari_priors.engine.jit import fast_kernel
+from napari_priors.engine.work import Work
+
+GUIDE_CHANNELS = 4
+LANES = 32  # A patch's rows are read in multiples of this many floats, which one pass of a vector loop takes.
+TARGETS_PER_BLOCK = 1 << 11
+
+
+class Field:
+    """For every patch that touches the hole, the best match found so far among the wholly usable ones.
+
+    Pixels are flat indices into arrays with a border, so that the kernels test no bounds.
+    """
+
+    def __init__(self, guide: np.ndarray, hole: np.ndarray, known: np.ndarray, centres: np.ndarray, side: int) -> None:
+        self.side, self.border, self.shape = side, side // 2 + 1, hole.shape
+        self.width = hole.shape[1] + 2 * self.border
+        self.guide = self._bordered(guide)
+        self.trust = self._bordered(known).astype(np.float32)  # How much a pixel counts in a comparison.
+        self.centres = self._bordered(centres)
+        self.sources = np.flatnonzero(self.centres)
+        self.hole = np.flatnonzero(self._bordered(hole))
+        self.targets = np.flatnonzero(self._bordered(ndimage.maximum_filter(hole, side)))
+        self.matches = np.zeros(len(self.trust), np.int32)  # 0, in the border, stands for no match.
+        self.errors = np.zeros(len(self.trust), np.float32)
+        self._sweeps = 0
+
+    def _bordered(self, plane: np.ndarray) -> np.ndarray:
+        rows, border = self.shape[0] + 2 * self.border, self.border
+        bordered = np.zeros((rows * self.width + LANES, *plane.shape[2:]), plane.dtype)
+        bordered[:-LANES].reshape(rows, self.width, *plane.shape[2:])[border:-border, border:-border] = plane
+        return bordered
+
+    def coordinates(self, pixels: np.ndarray) -> np.ndarray:
+        """Rows and columns, without the border."""
+        return np.stack(np.divmod(pixels, self.width)) - self.border
+
+    def pixels(self, coordinates: np.ndarray) -> np.ndarray:
+        """The pixels at these rows and columns, or the nearest ones in the image."""
+        rows, columns = np.clip(coordinates, 0, np.array(self.shape)[:, None] - 1) + self.border
+        return rows * self.width + columns
+
+    def search(self, targets: np.ndarray, guesses: int, rng: np.random.Generator, work: Work) -> None:
+        """One sweep, in the other direction than the last: neighbours' matches, random places, then nearer ones."""
+        self._sweeps += 1
+        blocks = np.array_split(targets[:: (-1) ** self._sweeps].copy(), -(-len(targets) // TARGETS_PER_BLOCK))
+        for block in blocks:
+            work.check()
+            seed = int(rng.integers(1 << 62))
+            guide = self.guide.ravel()
+            _search(
+                guide,
+                self.trust,
+                self.centres,
+                self.sources,
+                self.matches,
+                self.errors,
+                block,
+                self.width,
+                self.side,
+                guesses,
+                seed,
+            )
+
+    def vote(self, pixels: np.ndarray, work: Work) -> None:
+        """Give each pixel the mean of what the matches of the patches that cover it hold there, the better weighing more."""
+        for start in range(0, len(pixels), 64 * TARGETS_PER_BLOCK):
+            work.check()
+            _vote(
+                self.guide,
+                self.matches,
+                self.errors,
+                pixels[start : start + 64 * TARGETS_PER_BLOCK],
+                self.width,
+                self.side // 2,
+            )
+
+    def origins(self) -> np.ndarray:
+        """For each hole pixel, its counterpart in the best match that covers it and its neighbours."""
+        return _origins(self.matches, self.errors, self.hole, self.width, max(self.side // 2 - 1, 0))
+
+
+@fast_kernel
+def _search(
+    guide: np.ndarray,
+    trust: np.ndarray,
+    centres: np.ndarray,
+    sources: np.ndarray,
+    matches: np.ndarray,
+    errors: np.ndarray,
+    targets: np.ndarray,
+    width: int,
+    side: int,
+    guesses: int,
+    state: int,
+) -> None:
+    length = -(-side * GUIDE_CHANNELS // LANES) * LANES
+    patch, weights = np.zeros((side, length), np.float32), np.zeros((side, length), np.float32)
+    corner = side // 2 * (width + 1)
+    for target in targets:
+        total = np.float32(1e-6)
+        for y in range(side):
+            for x in range(side):
+                pixel = np.uint64(target - corner + y * width + x)
+                weight = trust[pixel]
+                total += weight
+                for channel in range(GUIDE_CHANNELS):
+                    patch[y, x * GUIDE_CHANNELS + channel] = guide[
+                        pixel * np.uint64(GUIDE_CHANNELS) + np.uint64(channel)
+                    ]
+                    weights[y, x * GUIDE_CHANNELS + channel] = weight
+        best, least = np.int64(0), np.float32(1e30)
+        for trial in range(10 + guesses):
+            state = state * 6364136223846793005 + 1442695040888963407
+            first, second = (state >> 40) & 0xFFFFFF, (state >> 16) & 0xFFFFFF
+            if trial == 0:
+                source = np.int64(matches[target])
+            elif trial < 5:
+                step = (1 if trial < 3 else width) * (1 if trial % 2 else -1)
+                source = matches[target + step] - step if matches[target + step] else 0
+            elif trial < 5 + guesses:
+                source = sources[first * len(sources) >> 24]
+            else:
+                # Around the target itself once, since what is near is often alike; then ever closer to the best.
+                nearer = trial - 5 - guesses
+                reach, middle = (32 >> nearer + nearer // 3, best) if nearer else (2 * side, target)
+                source = middle + ((first * (2 * reach + 1) >> 24) - reach) * width
+                source += (second * (2 * reach + 1) >> 24) - reach
+            if source == best or source < 0 or source >= len(centres) or not centres[source]:
+                continue
+            error = np.float32(0)
+            for y in range(side):
+                start = np.uint64((source - corner + y * width) * GUIDE_CHANNELS)
+                for i in range(np.uint64(length)):
+                    error += weights[y, i] * (guide[start + np.uint64(i)] - patch[y, i]) ** 2
+                if error >= least:
+                    break
+            if error < least:
+                best, least = source, error
+        matches[target], errors[target] = best, least / total
+
+
+@fast_kernel
+def _vote(
+    guide: np.ndarray, matches: np.ndarray, errors: np.ndarray, pixels: np.ndarray, width: int, reach: int
+) -> None:
+    for pixel in pixels:
+        total = a = b = c = d = 0.0
+        for y in range(-reach, reach + 1):
+            for shift in range(y * width - reach, y * width + reach + 1):
+                if matches[pixel + shift]:
+                    source, weight = np.uint64(matches[pixel + shift] - shift), 1 / (errors[pixel + shift] + 1e-9) ** 2
+                    total += weight
+                    a += weight * guide[source, 0]
+                    b += weight * guide[source, 1]
+                    c += weight * guide[source, 2]
+                    d += weight * guide[source, 3]
+        guide[pixel, 0], guide[pixel, 1], guide[pixel, 2], guide[pixel, 3] = a / total, b / total, c / total, d / total
+
+
+@fast_kernel
+def _origins(matches: np.ndarray, errors: np.ndarray, pixels: np.ndarray, width: int, reach: int) -> np.ndarray:
+    origins = np.empty(len(pixels), np.int64)
+    for index in range(len(pixels)):
+        pixel, best = pixels[index], 0
+        for y in range(-reach, reach + 1):
+            for shift in range(y * width - reach, y * width + reach + 1):
+                if matches[pixel + shift] and errors[pixel + shift] < errors[pixel + best]:
+                    best = shift
+        origins[index] = matches[pixel + best] - best
+    return origins
