@@ -2,44 +2,137 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import replace
 from math import prod
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
 
 from napari_priors.engine.axes import Array, as_image, colour_count, resolve_axes
 from napari_priors.engine.memory import require_memory
 from napari_priors.engine.values import float_type
 from napari_priors.engine.work import Progress, Work, working
+from napari_priors.noise.colour import is_photograph
 from napari_priors.noise.model import NoiseModel
 from napari_priors.noise.plane import PlaneNoise
+from napari_priors.noise.sampling import Sampler
 from napari_priors.noise.simulation import correlated_noise
+from napari_priors.noise.survey import survey
+
+NOISE_KINDS = ("white", "poisson-gaussian", "correlated")
+SMALLEST_FLAT_SIDE = 16
 
 
 def estimate_noise(
-    image: Any, axes: str | None = None, *, workers: int | None = None, progress: Progress | None = None
+    image: Any,
+    axes: str | None = None,
+    *,
+    frames: str | None = None,
+    flat: ArrayLike | None = None,
+    workers: int | None = None,
+    progress: Progress | None = None,
 ) -> NoiseModel:
+    """Measure an image's noise: its variance at each intensity, and how it is spread over pixels and colours.
+
+    Only a fixed sample of about a megapixel per channel is read. Blind, fine random texture can pass for correlated
+    noise; `frames` or `flat` settles that, and the model can then be reused on images taken with the same settings.
+
+    Parameters
+    ----------
+    axes
+        As for `denoise`.
+    frames
+        The letter of an axis, such as "T", along which the same scene was recorded again and again. The noise is
+        measured on the differences between frames, so a pattern that is fixed on the sensor is left out.
+    flat
+        A boolean mask of shape (rows, columns), True on a region with nothing in it but noise.
+    """
     image = as_image(image)
+    axes = resolve_axes(image.shape, axes)
     with working(workers, progress) as work:
-        return resolve_noise(image, None, resolve_axes(image.shape, axes), work)
+        return survey(Sampler(image, axes, work, _frame_axis(image, axes, frames), _flat_mask(image, axes, flat)))
+
+
+def _frame_axis(image: Array, axes: str, frames: str | None) -> int | None:
+    if frames is None:
+        return None
+    choices = [letter for letter in "TZQ" if axes.count(letter) == 1 and image.shape[axes.index(letter)] > 1]
+    if not isinstance(frames, str) or frames.upper() not in choices:
+        raise ValueError(
+            f"frames must be the letter of a T, Z or Q axis with two or more frames; got {frames!r}, "
+            f"and the image of shape {image.shape} with axes {axes!r} has {' and '.join(choices) or 'none'}"
+        )
+    return axes.index(frames.upper())
+
+
+def _flat_mask(image: Array, axes: str, flat: ArrayLike | None) -> np.ndarray | None:
+    if flat is None:
+        return None
+    mask, shape = np.asarray(flat, bool), tuple(image.shape[axes.index(letter)] for letter in "YX")
+    if mask.shape != shape:
+        raise ValueError(f"flat must be a mask over rows and columns, of shape {shape}; got shape {mask.shape}")
+    boxes = ndimage.find_objects(mask.view(np.uint8))
+    if not (boxes and ndimage.minimum_filter(mask[boxes[0]], SMALLEST_FLAT_SIDE, mode="constant").any()):
+        raise ValueError(f"the flat region is too small: it must hold a square of {SMALLEST_FLAT_SIDE} pixels a side")
+    return mask
 
 
 def resolve_noise(image: Array, noise: Any, axes: str, work: Work) -> NoiseModel:
-    if isinstance(noise, NoiseModel):
-        return noise
-    if isinstance(noise, dict):
-        return NoiseModel.from_dict(noise)
+    """The model for `denoise`'s `noise`: None to measure it, one sigma or one per channel, a model or its dict."""
+    sampler = Sampler(image, axes, work)
     if noise is None:
-        key = tuple(slice(1024) if a in "YX" else n // 2 for a, n in zip(axes, image.shape, strict=True))
-        detail = np.abs(np.diff(np.diff(np.asarray(image[key], float), axis=0), axis=1))
-        detail = detail[np.isfinite(detail)]
-        noise = np.median(detail) / 1.349 if detail.size else 0
-    if not np.all(np.asarray(noise) >= 0):
-        raise ValueError(f"noise must be a sigma of 0 or more; got {noise!r}")
-    return NoiseModel(tuple((PlaneNoise.white(float(sigma)),) for sigma in np.atleast_1d(noise)))
+        return survey(sampler)
+    channels, colours = prod(sampler.lengths("C").values()), colour_count(image.shape, axes)
+    if isinstance(noise, NoiseModel | Mapping):
+        model = noise if isinstance(noise, NoiseModel) else NoiseModel.from_dict(noise)
+    elif np.asarray(noise).dtype.kind in "uif":
+        model = NoiseModel.white(noise)
+    else:
+        raise TypeError(f"noise must be None, a sigma, one for each channel, or a NoiseModel; got {noise!r}")
+    if colours == 3 and len(model.groups) == 1 and all(len(n) == n[0].count == 1 for n in model.groups[0]):
+        model = _for_colours(model, sampler, channels)
+    _check_fit(model, prod(sampler.lengths("Q").values()), channels, colours)
+    return model
 
 
-NOISE_KINDS = ("white", "poisson-gaussian", "correlated")
+def _for_colours(model: NoiseModel, sampler: Sampler, channels: int) -> NoiseModel:
+    """A model of grey channels, laid over RGB samples: together for a photograph, otherwise apart."""
+    given = [colours[0] for colours in model.groups[0]]
+    given *= 3 if len(given) == 1 else 1
+    if len(given) not in (3, 3 * channels):
+        return model
+    planes = range(prod(sampler.lengths("Q").values()))
+    group = []
+    for channel in range(channels):
+        red, green, blue = colours = given[3 * channel % len(given) :][:3]
+        if not is_photograph(sampler.read(planes, channel)["windows"]):
+            group.append(tuple(colours))
+        elif red is green is blue:
+            group.append((replace(red, grains=red.grains * 3, sigmas=red.sigmas * 3, evidence=None),))
+        elif all(noise.curve.is_constant and noise.grains and noise.spectra[0].is_white for noise in colours):
+            group.append((PlaneNoise.white(red.unit, green.unit, blue.unit),))
+        else:
+            group.append(tuple(colours))
+    return NoiseModel((tuple(group),))
+
+
+def _check_fit(model: NoiseModel, planes: int, channels: int, colours: int) -> None:
+    group = model.groups[0]
+    if len(group) not in (1, channels):
+        raise ValueError(
+            f"the noise is given for {len(group)} channels, but the image has {channels * colours}; "
+            "give one value for all, or name the channel axis C in axes"
+        )
+    if sum(noise.count for noise in group[0]) > colours:
+        raise ValueError("the noise model is of an RGB image, but this image is grey; estimate its noise afresh")
+    if planes % (period := len(model.planes) * model.stride):
+        raise ValueError(
+            f"the noise model tells {period} unrelated planes apart, but the image has {planes}; "
+            "estimate its noise afresh, or name the axes of both"
+        )
 
 
 def add_noise(

@@ -31,6 +31,11 @@ class VarianceCurve:
         """The curve of `factor` times the variance."""
         return VarianceCurve(self.levels, self.variances * factor, self.gain * factor)
 
+    @property
+    def slopes(self) -> np.ndarray:
+        """The rise of the variance after each knot."""
+        return np.append(np.diff(self.variances) / np.diff(self.levels), self.gain)
+
     def stabilise(self, values: np.ndarray) -> np.ndarray:
         """The integral of 1 / sigma from the first knot: on a line, the generalized Anscombe transform."""
         level, sigma, slope, height = self._pieces_at(self.levels, values)
@@ -57,6 +62,7 @@ class VarianceCurve:
     def _pieces(self) -> np.ndarray:
         """Rows of starting level, sigma there, slope of the variance, and stabilised value there."""
         sigmas, steps = np.sqrt(self.variances), np.diff(self.levels)
-        slopes = np.append(np.diff(self.variances) / steps, self.gain)
         heights = np.append(0, np.cumsum(2 * steps / (sigmas[1:] + sigmas[:-1])))
-        return np.column_stack([(self.levels[0], sigmas[0], 0, 0), np.stack([self.levels, sigmas, slopes, heights])])
+        return np.column_stack(
+            [(self.levels[0], sigmas[0], 0, 0), np.stack([self.levels, sigmas, self.slopes, heights])]
+        )

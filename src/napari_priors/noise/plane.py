@@ -1,29 +1,52 @@
-"""The noise of one grey plane, or of the three colours of a photograph."""
+"""The noise of one grey plane, or of the three colours of a photograph, and the way to unit variance and back."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from napari_priors.noise.curve import VarianceCurve
+from napari_priors.noise.grain import WHITE, Grain, rescaled, spectrum_of
 from napari_priors.noise.spectrum import Spectrum
 
 OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
+# Local means are restored over cells of this many pixels a side.
+MEAN_CELL = 16
+P = dict(c=3 / 8, mode=2)
+
+
+class Evidence(NamedTuple):
+    """What a fit rests on: variance at some levels, and each channel's power in the coefficients of flat blocks."""
+
+    levels: np.ndarray
+    variances: np.ndarray
+    powers: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class PlaneNoise:
-    """Variance against intensity, times a spatial spectrum for each decorrelated channel."""
+    """Variance against intensity, times a spatial spectrum for each decorrelated channel.
+
+    `grains` has an entry per channel (grey, or luminance and two of colour), and none if there is no noise.
+    `sigmas` has the root mean square of each colour's noise.
+    """
 
     curve: VarianceCurve
-    spectra: tuple[Spectrum, ...]
+    grains: tuple[tuple[Grain, ...], ...]
     sigmas: tuple[float, ...]
+    evidence: Evidence | None = None
 
     @classmethod
-    def white(cls, sigma: float, count: int = 1) -> PlaneNoise:
-        spectra = (Spectrum.white(),) * count if sigma else ()
-        return cls(VarianceCurve.line(0, sigma**2 or 1), spectra, (sigma,) * count)
+    def white(cls, *sigmas: float) -> PlaneNoise:
+        """Of one grey plane, or independent in a photograph's three colours."""
+        variances = np.square(sigmas)
+        if not variances.any():
+            return cls(VarianceCurve.line(0, 1), (), sigmas)
+        shares = (OPPONENT**2 @ variances if len(sigmas) == 3 else variances) / variances.mean()
+        return cls(VarianceCurve.line(0, variances.mean()), tuple(rescaled(WHITE, share) for share in shares), sigmas)
 
     @property
     def count(self) -> int:
@@ -31,12 +54,59 @@ class PlaneNoise:
 
     @property
     def unit(self) -> float:
+        """The user's units per stabilised unit, at a typical intensity."""
         return float(np.sqrt(np.mean(np.square(self.sigmas)))) or 1.0
 
+    @cached_property
+    def spectra(self) -> tuple[Spectrum, ...]:
+        return tuple(map(spectrum_of, self.grains))
+
+    @cached_property
+    def _stabiliser(self) -> VarianceCurve:
+        """The curve with Anscombe's 3/8 of a photon added, which keeps the transform finite in the dark."""
+        curve = self.curve
+        return VarianceCurve(curve.levels, curve.variances + P["c"] * max(curve.slopes[0], 0) ** 2, curve.gain)
+
     def stabilise(self, values: np.ndarray) -> np.ndarray:
-        stabilised = self.curve.stabilise(values)
+        """Finite `values`, (count, ..., rows, columns), as float32 channels whose noise has `spectra`."""
+        stabilised = self._stabiliser.stabilise(values)
         return (np.tensordot(OPPONENT, stabilised, 1) if self.count == 3 else stabilised).astype(np.float32)
 
     def restore(self, denoised: np.ndarray, noisy: np.ndarray) -> np.ndarray:
-        values = self.curve.invert(np.tensordot(OPPONENT.T, denoised, 1) if self.count == 3 else denoised)
-        return values + self.curve.gain / 4
+        """The inverse of `stabilise` for `denoised`, in float64, with the local means of stabilised `noisy`.
+
+        Averaging under a curved transform loses intensity. How much depends on the law of the noise, so it is measured.
+        """
+        values = self._invert(denoised)
+        if self.curve.is_constant:
+            return values
+        lost = self._invert(noisy) - values
+        variance = self.curve(values) + 1e-3 * self._stabiliser.variances[0]
+        if P["mode"] == 0:
+            return values + self.curve.gain / 4
+        if P["mode"] == 1:
+            return values + _spread(lost, np.sqrt(variance))
+        if P["mode"] == 3:
+            return values + _spread(lost, variance)
+        if P["mode"] == 4:
+            return values + _spread(lost, variance / (variance + self.curve.slopes[0] ** 2))
+        w = variance / (variance + self.curve.slopes[0] ** 2)
+        gap = w * lost.sum() / w.sum()
+        if P["mode"] == 5:
+            return values + gap
+        return values + gap + _spread(lost - gap, variance)
+
+    def _invert(self, channels: np.ndarray) -> np.ndarray:
+        return self._stabiliser.invert(np.tensordot(OPPONENT.T, channels, 1) if self.count == 3 else channels)
+
+
+def _spread(amounts: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """`amounts` shared out among nearby pixels in proportion to `weights`, keeping each plane's total."""
+    down, across = (_tents(side) for side in amounts.shape[-2:])
+    return weights * (down @ ((down.T @ amounts @ across) / (down.T @ weights @ across)) @ across.T)
+
+
+def _tents(side: int) -> np.ndarray:
+    """Overlapping triangular windows, one a column, that sum to 1 at every pixel."""
+    count = -(-(side - 1) // MEAN_CELL) + 1
+    return np.maximum(1 - np.abs(np.linspace(0, count - 1, side)[:, None] - np.arange(count)), 0)
