@@ -106,7 +106,7 @@ def _flag(name: str, uses: Mapping[str, Option]) -> inspect.Parameter:
     for method, option in uses.items():
         default = "" if option.default is None else f" Default: {option.default}."
         methods_by_text.setdefault(option.help + default, []).append(method)
-    text = "\n\n".join(f"{', '.join(methods)}: {text}" for text, methods in methods_by_text.items())
+    text = " ".join(f"**{', '.join(methods)}**: {text}" for text, methods in methods_by_text.items())
     choices = tuple(dict.fromkeys(choice for option in uses.values() for choice in option.choices))
     kind: Any = Literal[choices] if all(option.choices for option in uses.values()) else next(iter(uses.values())).kind
     flag = typer.Option(help=text, show_default=False, rich_help_panel="Options of the methods")

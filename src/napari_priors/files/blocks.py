@@ -12,35 +12,57 @@ from typing import Any
 import numpy as np
 
 from napari_priors.engine.memory import require_memory
+from napari_priors.engine.tiles import Region
+from napari_priors.engine.work import Progress
 from napari_priors.files.image import ImageFile
-from napari_priors.files.lazy import LazyArray, RawFile, Region, grid
+from napari_priors.files.lazy import LazyArray, RawFile, grid
 
 Blocks = Iterable[tuple[Region, np.ndarray]]
 
 BLOCK_SIDE = 2048
 
 
-def blocks_of(image: ImageFile) -> Iterator[tuple[Region, np.ndarray]]:
+def blocks_of(image: ImageFile, progress: Progress | None = None) -> Iterator[tuple[Region, np.ndarray]]:
     """The image's own data, in blocks that cover it once."""
+    data: Any = image.data
+    regions, done = _regions(image), 0
+
+    def report(*_: object) -> None:
+        if progress:
+            progress(done / len(regions))
+
+    for region in regions:
+        report()
+        part = data[region]
+        # dask calls back after each task, so that a slow block can be cancelled too.
+        yield (
+            region,
+            part.compute(callbacks=[(None, None, None, report, None)]) if hasattr(part, "dask") else np.asarray(part),
+        )
+        done += 1
+    report()
+
+
+def _regions(image: ImageFile) -> list[Region]:
     data: Any = image.data
     if hasattr(data, "dask"):  # Whole chunks, so that none is computed twice.
         from dask.array.core import normalize_chunks, slices_from_chunks
 
-        chunks = normalize_chunks("auto", data.shape, "32MiB", data.dtype, previous_chunks=data.chunks)
-        regions = slices_from_chunks(chunks)
-    else:
-        block, room = [1] * len(data.shape), 4 * BLOCK_SIDE**2
-        for axis in sorted(reversed(range(len(block))), key=lambda axis: image.axes[axis] not in "YXS"):
-            block[axis] = min(data.shape[axis], BLOCK_SIDE, room)
-            room //= block[axis]
-        regions = grid(data.shape, tuple(block))
-    for region in regions:
-        yield region, np.asarray(data[region])
+        return slices_from_chunks(
+            normalize_chunks("auto", data.shape, "32MiB", data.dtype, previous_chunks=data.chunks)
+        )
+    block, room = [1] * len(data.shape), 4 * BLOCK_SIDE**2
+    for axis in sorted(range(len(block)), key=lambda axis: (image.axes[axis] not in "YXS", -axis)):
+        block[axis] = min(data.shape[axis], BLOCK_SIDE, room)
+        room //= block[axis]
+    return list(grid(data.shape, tuple(block)))
 
 
 def arranged(image: ImageFile, blocks: Blocks, order: str) -> tuple[ImageFile, Blocks]:
     """The image and its blocks with the axes in the order that a format requires."""
     moved = sorted(range(len(image.axes)), key=lambda axis: order.index(image.axes[axis]))
+    if "".join(axis for axis in order if axis in image.axes) == image.axes:  # Several Q stay where they are.
+        return image, blocks
 
     def read(region: Region) -> np.ndarray:
         return np.asarray(image.data[tuple(region[axis] for axis in np.argsort(moved))]).transpose(moved)

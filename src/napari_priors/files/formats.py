@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from napari_priors.engine.axes import as_image
+from napari_priors.engine.tiles import Region
 from napari_priors.files.blocks import Blocks, blocks_of, byte_count
 from napari_priors.files.image import ImageFile
 from napari_priors.files.jpeg import open_jpeg, write_jpeg
-from napari_priors.files.lazy import LazyArray, Region
+from napari_priors.files.lazy import LazyArray
 from napari_priors.files.npy import open_npy, write_npy
 from napari_priors.files.png import open_png, write_png
 from napari_priors.files.tiff_reading import open_tiff
@@ -108,6 +109,16 @@ def check_writable_name(path: Path) -> str:
     if path.is_dir() and not is_zarr(path) and any(path.iterdir()):
         raise IsADirectoryError(f"{path} is a folder of other files, and is never replaced")
     return suffix
+
+
+def check_writable(path: str | os.PathLike[str], image: ImageFile) -> None:
+    """Raise now what `write_image` would raise after the work: the format, folder or disk cannot take such an image."""
+
+    def stop(_: object) -> tuple[Region, np.ndarray]:
+        raise InterruptedError
+
+    with suppress(InterruptedError):  # Every writer checks all that it can before it asks for pixels.
+        write_image(path, image, overwrite=True, blocks=map(stop, [None]))
 
 
 def write_image(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from math import isfinite
+from math import isclose, isfinite
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +72,7 @@ class ImageFile:
         store("axes", resolve_axes(self.data.shape, self.axes))
         # Files give a size of zero for "unknown", and a flipped layer has a negative one.
         store("spacing", {axis: abs(float(step)) for axis, step in self.spacing.items() if step and isfinite(step)})
+        store("origin", {axis: float(position) for axis, position in self.origin.items() if position})
         store("units", {axis: name for axis in self.spacing if (name := unit_name(self.units.get(axis)))})
         for name in ("channel_names", "lookup_tables", "display_ranges"):
             values = tuple(getattr(self, name))
@@ -92,6 +93,17 @@ class ImageFile:
         if units <= METRES.keys():
             return {axis: self.spacing[axis] * METRES[self.units[axis]] / METRES[self.units["X"]] for axis in axes}
         return None
+
+    def with_voxel_shape(self, sizes: Mapping[str, float] | None) -> ImageFile:
+        """With the proportions of `sizes`, as a user corrected them. A known pixel width stays, since it has a unit."""
+        if not sizes or "X" not in sizes:
+            return self
+        sizes = sizes if "Y" in self.spacing else {"Y": sizes["X"], **sizes}
+        factor = self.spacing.get("X", sizes["X"]) / sizes["X"]
+        wanted, known = {axis: sizes[axis] * factor for axis in "ZYX" if axis in sizes}, self.voxel_size() or {}
+        changed = {axis: size for axis, size in wanted.items() if not isclose(size, known.get(axis, 0), rel_tol=1e-3)}
+        units = dict.fromkeys(changed, self.units.get("X", ""))
+        return replace(self, spacing={**self.spacing, **changed}, units={**self.units, **units})
 
     def summary(self) -> dict[str, Any]:
         """The calibration and record as JSON-able values, for formats that have no fields for them."""

@@ -36,7 +36,7 @@ def with_imagej(image: ImageFile, metadata: dict[str, Any], page: tifffile.TiffP
         image,
         spacing=spacing,
         units=units,
-        origin={axis: position for axis, position in origin.items() if position},
+        origin=origin,
         channel_names=_channel_names(image, _listed(metadata.get("Labels", []))),
         lookup_tables=tuple(_listed(metadata.get("LUTs", palette))),
         display_ranges=tuple(zip(ranges[::2], ranges[1::2], strict=False)),
@@ -73,7 +73,7 @@ def imagej_order(image: ImageFile) -> str | None:
         return "QTZCYXS" if image.length("S") == 3 and dtype == "uint8" else None
     if (image.axes, image.length("C"), dtype) == ("YXC", 3, "uint16"):
         return "YXC"  # ImageJ opens 48-bit RGB as three channels.
-    return "QTZCYX" if dtype in ("uint8", "uint16", "float32") else None
+    return "QTZCYX" if dtype in ("uint8", "uint16", "int16", "float32") else None
 
 
 def imagej_arguments(image: ImageFile) -> dict[str, Any]:
@@ -107,9 +107,10 @@ def imagej_arguments(image: ImageFile) -> dict[str, Any]:
     if len(image.lookup_tables) == 1 and "S" not in image.axes:
         # ImageJ takes a lone channel's colours from the palette, whatever the depth.
         arguments["extratags"].append((320, "H", 768, (image.lookup_tables[0].ravel().astype(int) << 8).tolist(), True))
-    if "X" in image.spacing and not image.dpi:
+    if "X" in image.spacing:
         resolution = [1 / image.spacing.get(axis, image.spacing["X"]) for axis in "XY"]
-        arguments |= {"resolution": resolution, "resolutionunit": "NONE"}
+        unit = {"inch": "INCH", "centimeter": "CENTIMETER"}.get(image.units.get("X", ""), "NONE")
+        arguments |= {"resolution": resolution, "resolutionunit": unit}
     return arguments
 
 

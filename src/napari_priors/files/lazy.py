@@ -16,21 +16,11 @@ import numpy as np
 from cachetools import LRUCache
 
 from napari_priors.engine.memory import require_memory
-
-Region = tuple[slice, ...]
-Index = tuple[int, ...]
+from napari_priors.engine.tiles import Index, Region, extent
 
 CACHE_BYTES = 128 << 20
 # Rows that a row of tiles touches, with their margins.
 BAND_ROWS = 1536
-
-
-def extent(region: Region) -> Index:
-    return tuple(part.stop - part.start for part in region)
-
-
-def whole(shape: Index) -> Region:
-    return tuple(slice(0, length) for length in shape)
 
 
 def grid(shape: Index, block: Index) -> Iterator[Region]:

@@ -18,29 +18,48 @@ TYPES = ("int8", "int16", "int32", "uint8", "uint16", "uint32", "float32", "floa
 NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def with_ome(image: ImageFile, xml: str, name: str) -> ImageFile:
-    """`image` with what the XML says about the image of that name, or else about its first."""
-    elements = ElementTree.fromstring(xml).findall("{*}Image")
-    element = next((each for each in elements if each.get("Name") == name), elements[0])
-    pixels = element.findall("{*}Pixels")[0]
-    channels = [dict(channel.attrib) for channel in pixels.findall("{*}Channel")]
-    names = [channel.pop("Name", "") for channel in channels]
-    colours = [(int(channel.pop("Color")) % 2**32).to_bytes(4)[:3] for channel in channels if "Color" in channel]
-    kept = {
-        "Name": element.get("Name"),
-        "AcquisitionDate": element.findtext("{*}AcquisitionDate"),
-        "Channel": channels,
-        "Plane": [dict(plane.attrib) for plane in pixels.findall("{*}Plane")],
-    }
+def with_ome(image: ImageFile, tiff: tifffile.TiffFile, series: list[tifffile.TiffPageSeries]) -> ImageFile:
+    """`image` with what the XML says about its series. Several, such as stage positions, lie along its first axis."""
+    elements = ElementTree.fromstring(tiff.ome_metadata or "").findall("{*}Image")
+    if len(elements) == len(tiff.series):
+        by_series = dict(zip(map(id, tiff.series), elements, strict=True))
+        elements = [by_series[id(each)] for each in series]
+    else:  # tifffile leaves out those with no pixels.
+        by_name = {each.get("Name"): each for each in elements}
+        elements = [by_name.get(each.name, elements[0]) for each in series]
+    fields, *others = map(_calibration, elements)
+    if any(other != fields for other in others):
+        raise ValueError(f"its {len(series)} images differ in pixel size or channels; choose one with --series")
+    colours = [int(each["Color"]) % 2**32 for each in _attributes(elements[0], "Channel") if "Color" in each]
     return replace(
         image,
-        spacing={axis: float(pixels.get(key, 0)) for axis, key in STEP_KEYS.items()},
-        units={axis: pixels.get(f"{key}Unit", "s" if axis == "T" else "µm") for axis, key in STEP_KEYS.items()},
-        channel_names=tuple(names) if any(names) else (),
-        lookup_tables=tuple(map(ramp, colours)),
-        extras={**image.extras, "ome": kept},
-        **split_notes(element.findtext("{*}Description")),
+        lookup_tables=tuple(ramp(colour.to_bytes(4)[:3]) for colour in colours),
+        extras={**image.extras, "ome": [_acquisition(each) for each in elements]},
+        **fields,
+        **split_notes(elements[0].findtext("{*}Description")),
     )
+
+
+def _attributes(element: ElementTree.Element, tag: str) -> list[dict[str, str]]:
+    return [dict(each.attrib) for each in element.findall(f".//{{*}}{tag}")]
+
+
+def _calibration(element: ElementTree.Element) -> dict[str, Any]:
+    pixels = _attributes(element, "Pixels")[0]
+    names = tuple(channel.get("Name", "") for channel in _attributes(element, "Channel"))
+    return {
+        "spacing": {axis: float(pixels.get(key, 0)) for axis, key in STEP_KEYS.items()},
+        "units": {axis: pixels.get(f"{key}Unit", "s" if axis == "T" else "µm") for axis, key in STEP_KEYS.items()},
+        "channel_names": names if any(names) else (),
+    }
+
+
+def _acquisition(element: ElementTree.Element) -> dict[str, Any]:
+    """An image's name and date, its channels' wavelengths, and its planes' times and stage positions."""
+    named = {"Name": element.get("Name"), "AcquisitionDate": element.findtext("{*}AcquisitionDate")}
+    return {key: text for key, text in named.items() if text} | {
+        tag: _attributes(element, tag) for tag in ("Channel", "Plane")
+    }
 
 
 def ome_order(image: ImageFile) -> str:
@@ -48,49 +67,56 @@ def ome_order(image: ImageFile) -> str:
     return "".join(axis for axis in image.axes if axis not in "YXS") + "YXS"
 
 
+def _images(image: ImageFile) -> tuple[list[dict[str, Any]], int]:
+    """What is kept of each image that the file will hold, and how many leading axes count them: 0 or 1."""
+    kept = image.extras.get("ome", [{}])
+    if len(kept) == 1:
+        return kept, 0
+    return (kept, 1) if image.axes[0] == "Q" and image.data.shape[0] == len(kept) else ([{}], 0)
+
+
 def ome_obstacle(image: ImageFile) -> str | None:
     """Why OME-TIFF cannot hold the image, if it cannot."""
     if image.data.dtype.name not in TYPES:
         return f"OME-TIFF cannot hold {image.data.dtype.name}; write a plain .tif, or choose another dtype"
-    if image.axes.count("Q") > 1 or len(ome_order(image)) > 6:
+    axes = ome_order(image)[_images(image)[1] : -3]
+    if axes.count("Q") > 1 or len(axes) > 3 or "CQ" in axes or ("Q" in axes and {"T", "Z"} <= set(axes)):
         return f"OME-TIFF cannot hold the axes {image.axes}; write a plain .tif, or say which are T, Z and C"
     return None
 
 
 def ome_arguments(image: ImageFile) -> dict[str, Any]:
     """What `TiffWriter.write` needs to store the metadata of an image whose axes are in `ome_order`."""
-    kept = image.extras.get("ome", {})
-    metadata = {key: kept.get(key) for key in ("Name", "AcquisitionDate") if kept.get(key)}
+    shared: dict[str, Any] = {}
     for axis, key in STEP_KEYS.items():
         unit = image.units.get(axis)
         if unit in SYMBOLS and (unit in METRES) != (axis == "T"):
-            metadata |= {key: image.spacing[axis], f"{key}Unit": SYMBOLS[unit]}
+            shared |= {key: image.spacing[axis], f"{key}Unit": SYMBOLS[unit]}
         elif axis in image.spacing and axis != "T":
-            metadata |= {key: image.spacing[axis], f"{key}Unit": "pixel"}
-    metadata |= {"Description": join_notes(image) or None, "Channel": _channels(image), "Plane": _planes(image)}
-    planes = prod(image.data.shape[: image.axes.index("Y")])
-    stored = (planes, 1, 1, image.length("Y"), image.length("X"), image.length("S"))
+            shared |= {key: image.spacing[axis], f"{key}Unit": "pixel"}
+    images, skipped = _images(image)
+    axes, shape = image.axes[skipped:], image.data.shape[skipped:]
+    leading = axes[: axes.index("Y")]
+    stored = (prod(shape[: len(leading)]), 1, 1, image.length("Y"), image.length("X"), image.length("S"))
     xml = tifffile.OmeXml(Creator="napari-priors")
-    xml.addimage(image.data.dtype, image.data.shape, stored, axes=image.axes, **metadata)
+    for kept in images:
+        planes = kept.get("Plane", [])
+        planes = planes if len(planes) == stored[0] and "Q" not in leading else []
+        own = {
+            "Channel": _channels(image, kept.get("Channel", [])),
+            "Plane": sorted(planes, key=lambda plane: [int(plane.get(f"The{axis}", 0)) for axis in leading]),
+            "Description": (kept is images[0] and join_notes(image)) or None,
+        }
+        xml.addimage(image.data.dtype, shape, stored, axes=axes, **kept | shared | own)
     return {"description": NOT_IN_XML.sub(" ", xml.tostring(declaration=True)).encode()}
 
 
-def _channels(image: ImageFile) -> list[dict[str, Any]]:
-    kept = image.extras.get("ome", {}).get("Channel", [])
-    channels = (
-        [dict(each) for each in kept] if len(kept) == image.length("C") else [{} for _ in range(image.length("C"))]
-    )
+def _channels(image: ImageFile, kept: list[dict[str, str]]) -> list[dict[str, Any]]:
+    channels: list[dict[str, Any]] = [
+        dict(each) for each in (kept if len(kept) == image.length("C") else [{}] * image.length("C"))
+    ]
     for channel, name in zip(channels, image.channel_names, strict=False):
         channel["Name"] = name
     for channel, table in zip(channels, image.lookup_tables, strict=False):
         channel["Color"] = int.from_bytes(bytes([*table[:, -1], 255]), signed=True)
     return channels
-
-
-def _planes(image: ImageFile) -> list[dict[str, Any]]:
-    """Each plane's time, exposure and stage position, in the order of writing, if the source gave them for all."""
-    planes = image.extras.get("ome", {}).get("Plane", [])
-    axes = image.axes[: image.axes.index("Y")]
-    if "Q" in axes or len(planes) != prod(map(image.length, axes)):
-        return []
-    return sorted(planes, key=lambda plane: [int(plane.get(f"The{axis}", 0)) for axis in axes])

@@ -10,10 +10,11 @@ import numpy as np
 import zarr
 
 from napari_priors.engine.axes import as_image, resolve_axes
+from napari_priors.engine.tiles import Index
 from napari_priors.engine.values import cast, float_type
 from napari_priors.files.blocks import Blocks, arranged
 from napari_priors.files.image import KEY, ImageFile, ramp
-from napari_priors.files.lazy import Chunks, Index, LazyArray, grid
+from napari_priors.files.lazy import Chunks, LazyArray, grid
 from napari_priors.files.units import SYMBOLS
 
 AXIS_TYPES = {"T": "time", "C": "channel", "S": "channel", "Z": "space", "Y": "space", "X": "space"}
@@ -53,7 +54,7 @@ def open_zarr(path: Path, number: int | None = None) -> ImageFile:
         _cached(array, axes),
         axes,
         spacing={axis: step for axis, step in zip(axes, scale, strict=True) if units[axis] or step != 1},
-        origin={axis: float(position) for axis, position in zip(axes, shift, strict=True) if position},
+        origin=dict(zip(axes, shift, strict=True)),
         units=units,
         channel_names=names if any(names) else (),
         lookup_tables=tuple(ramp(bytes.fromhex(each["color"].lstrip("#"))[:3]) for each in channels if "color" in each),
@@ -167,7 +168,7 @@ def _display(image: ImageFile) -> dict[str, Any]:
     names, count = image.channel_names, image.length("C") * image.length("S")
     if image.length("S") == 3:
         names, colours = ("red", "green", "blue"), ["FF0000", "00FF00", "0000FF"]
-    if "S" in image.axes and count != 3 or not (names or colours or image.display_ranges):
+    if ("S" in image.axes and count != 3) or not (names or colours or image.display_ranges):
         return {}
     ranges = image.display_ranges if len(image.display_ranges) == count else [(low, high)] * count
     channels = [

@@ -62,7 +62,7 @@ def displayed(
     """The image in memory as a viewer should show it, if the format `name` can hold it."""
     if image.data.dtype.name not in types:
         raise ValueError(
-            f"{name} cannot hold {image.data.dtype.name}, only {', '.join(types)}; write a TIFF, or choose another dtype"
+            f"{name} cannot hold {image.data.dtype}, only {', '.join(types)}; write a TIFF, or choose another dtype"
         )
     image, blocks = arranged(image, blocks, "QTZYXCS")
     *planes, rows, columns = image.data.shape[: image.axes.index("X") + 1]

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from napari_priors.files.lazy import Chunks, Index, LazyArray, RawFile, Region, extent
+from napari_priors.engine.tiles import Index, Region, extent
+from napari_priors.files.lazy import Chunks, LazyArray, RawFile
 
 
 def tiff_array(path: Path, series: Sequence[tifffile.TiffPageSeries]) -> LazyArray:

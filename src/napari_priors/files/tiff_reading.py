@@ -12,14 +12,17 @@ import tifffile
 from tifffile import PHOTOMETRIC, RESUNIT
 
 from napari_priors.engine.axes import as_image
-from napari_priors.files.image import ImageFile
+from napari_priors.engine.tiles import Region, extent
+from napari_priors.files.image import KEY, ImageFile
 from napari_priors.files.imagej import with_imagej
-from napari_priors.files.lazy import LazyArray, Region, extent
+from napari_priors.files.lazy import LazyArray
 from napari_priors.files.ome_xml import with_ome
 from napari_priors.files.tiff_pixels import tiff_array
 
 # Make, model, date, artist and copyright, then GeoTIFF's position on the globe and its value for "no data".
 KEPT_TAGS = (271, 272, 306, 315, 33432, 33550, 33922, 34264, 34735, 34736, 34737, 42113)
+# The description, the palette and ImageJ's metadata.
+DESCRIBING_TAGS = (270, 320, 50839)
 SIDE_PICTURES = ("thumbnail", "label", "macro", "overview")
 JPEG_COMPRESSIONS = (6, 7, 33003, 33005, 33007, 34712, 34892)
 
@@ -31,28 +34,35 @@ def open_tiff(path: Path, number: int | None = None) -> ImageFile:
         series = _chosen_series(tiff, number)
         page = series[0].keyframe
         image = _shown(*_pixels(path, tiff, series), page, keep_indices=tiff.is_imagej)
-        files = dict.fromkeys(Path(each.parent.filehandle.path) for one in series for each in one.pages if each)
-        image = _with_tags(replace(image, sources=tuple(files)), page)
-        if tiff.ome_metadata and series[0].kind == "ome":
-            return with_ome(image, tiff.ome_metadata, series[0].name)
+        pages = [each for one in series if one.is_multifile for each in one.pages if each]
+        image = _with_tags(image, page)
+        image = replace(image, sources=tuple(dict.fromkeys(Path(each.parent.filehandle.path) for each in pages)))
+        if series[0].kind == "ome":
+            return with_ome(image, tiff, series)
         if tiff.imagej_metadata:
             return with_imagej(image, tiff.imagej_metadata, page)
-        if tiff.shaped_metadata:
-            return image.with_summary(tiff.shaped_metadata[0])
-        return replace(image, notes=page.description)
+        shaped = tiff.shaped_metadata[0] if tiff.shaped_metadata else {}
+        notes = "" if shaped and shaped.keys() <= {"shape", "axes"} else page.description
+        return replace(image, notes=shaped.get("notes", "") if KEY in shaped else notes).with_summary(shaped)
 
 
 def _check_whole(tiff: tifffile.TiffFile) -> None:
-    """tifffile reads what it can of a damaged file, which would pass for a shorter stack."""
+    """tifffile reads what it can of a damaged file, which would pass for a shorter stack or one without axes."""
     if not tiff.pages:
         raise ValueError("it is truncated or damaged: it has no readable page")
-    if tiff.is_imagej:  # Its pixels come before its other pages' headers, which it does not need.
-        if tiff.series[0].kind == "generic":
-            raise ValueError("it is truncated or damaged: it holds less than ImageJ's header describes")
-        return
-    tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
-    if tiff.filehandle.read(tiff.tiff.offsetsize) != struct.pack(tiff.tiff.offsetformat, 0):
-        raise ValueError(f"it is truncated or damaged after page {len(tiff.pages)}")
+    file, layout, first = tiff.filehandle, tiff.tiff, tiff.pages.first
+    file.seek(first.offset)
+    (count,) = struct.unpack(layout.tagnoformat, file.read(layout.tagnosize))
+    codes = np.frombuffer(file.read(count * layout.tagsize), f"{tiff.byteorder}u2")[:: layout.tagsize // 2]
+    if any(code in codes and code not in first.tags for code in DESCRIBING_TAGS):
+        raise ValueError("it is truncated or damaged: its metadata is missing")
+    kind = tiff.series[0].kind
+    if tiff.is_imagej and kind in ("generic", "uniform"):
+        raise ValueError("it is truncated or damaged: it holds less than ImageJ's header describes")
+    if kind in ("generic", "uniform", "shaped", "ome"):  # Instruments' own kinds end their pages in other ways.
+        file.seek(tiff.pages.next_page_offset or 0)
+        if file.read(layout.offsetsize) != bytes(layout.offsetsize):
+            raise ValueError(f"it is truncated or damaged after page {len(tiff.pages)}")
 
 
 def _chosen_series(tiff: tifffile.TiffFile, number: int | None) -> list[tifffile.TiffPageSeries]:
@@ -108,9 +118,10 @@ def _pixels(path: Path, tiff: tifffile.TiffFile, series: list[tifffile.TiffPageS
 def _sample_letter(tiff: tifffile.TiffFile, series: tifffile.TiffPageSeries, count: int) -> str:
     """Whether a page's samples are a picture's colours and alpha, or channels that were only stored that way."""
     page = series.keyframe
-    if count > 4 or "C" in series.axes[-3:].replace("CYX", "C" * (page.shaped[0] > 1)):
-        return "C"
-    if tiff.imagej_metadata and tiff.imagej_metadata.get("channels") == count and "C" not in series.axes:
+    named = series.axes[-3:][0 if page.shaped[0] > 1 else -1]
+    if named in "TZC":
+        return named
+    if count > 4 or (tiff.imagej_metadata and tiff.imagej_metadata.get("channels") == count and "C" not in series.axes):
         return "C"
     if series.kind == "shaped" and page.shaped[0] > 1:  # tifffile stores any array of 3 or 4 planes as RGB.
         return "C"
@@ -122,9 +133,8 @@ def _sample_letter(tiff: tifffile.TiffFile, series: tifffile.TiffPageSeries, cou
 def _shown(data: LazyArray, axes: str, page: tifffile.TiffPage, keep_indices: bool) -> ImageFile:
     """The image with a palette's colours in place of its indices, unless they are grey data under a lookup table."""
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None and not keep_indices:
-        table = page.colormap.T
-        if table.max() < 256 or np.all((table % 257 == 0) | (table % 256 == 0)):  # 8-bit colours
-            table = (table >> 8 * int(table.max() > 255)).astype(np.uint8)
+        # Some programs store 8-bit colours in the 16-bit fields without scaling them.
+        table = (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
 
         def colours(region: Region) -> np.ndarray:
             return np.take(table[:, region[-1]], data.read(region[:-1]), axis=0)
@@ -144,8 +154,8 @@ def _shown(data: LazyArray, axes: str, page: tifffile.TiffPage, keep_indices: bo
 def _with_tags(image: ImageFile, page: tifffile.TiffPage) -> ImageFile:
     fields: dict[str, Any] = {}
     if min(page.resolution) > 0 and page.resolutionunit == RESUNIT.CENTIMETER:
-        fields["spacing"] = {axis: 1e4 / dots for axis, dots in zip("XY", page.resolution, strict=True)}
-        fields["units"] = dict.fromkeys("XY", "micrometer")
+        fields["spacing"] = {axis: 1 / dots for axis, dots in zip("XY", page.resolution, strict=True)}
+        fields["units"] = dict.fromkeys("XY", "centimeter")
     elif min(page.resolution) > 1 and page.resolutionunit == RESUNIT.INCH:
         fields["dpi"] = page.resolution
     tags = [

@@ -29,16 +29,21 @@ def write_ome_tiff(path: Path, image: ImageFile, blocks: Blocks) -> None:
 
 
 def write_tiff(path: Path, image: ImageFile, blocks: Blocks) -> None:
-    """An ImageJ hyperstack where that can hold the image and it was no OME-TIFF; else OME; else a plain TIFF."""
-    order = None if "ome" in image.extras or _is_big(image) else imagej_order(image)
-    if order:
+    """An ImageJ hyperstack if that keeps the planes' order and the source was not OME; else OME or plain TIFF."""
+    order, planes = hyperstack_order(image), ome_order(image)[:-3]
+    if order and "ome" not in image.extras and list(planes) == sorted(planes, key=order.index):
         image, blocks = arranged(image, blocks, order)
         _write(path, image, blocks, imagej_arguments(image))
     elif not ome_obstacle(image) and ("ome" in image.extras or image.spacing or set(image.axes) & set("TZC")):
         write_ome_tiff(path, image, blocks)
     else:
         image, blocks = arranged(image, blocks, ome_order(image))
-        _write(path, image, blocks, {"description": json.dumps(image.summary())})
+        _write(path, image, blocks, {"description": json.dumps(image.summary() | {"notes": image.notes})})
+
+
+def hyperstack_order(image: ImageFile) -> str | None:
+    """The order of axes in which the image would be written for ImageJ, if it can be."""
+    return None if _is_big(image) else imagej_order(image)
 
 
 def _is_big(image: ImageFile) -> bool:
@@ -76,10 +81,8 @@ def _write(path: Path, image: ImageFile, blocks: Blocks, flavour: dict[str, Any]
 
 
 def _resolution(image: ImageFile) -> dict[str, Any]:
-    if image.dpi:
-        return {"resolution": image.dpi, "resolutionunit": "INCH"}
     if all(image.units.get(axis) in METRES for axis in "XY"):
         dots = [0.01 / (image.spacing[axis] * METRES[image.units[axis]]) for axis in "XY"]
         if max(dots) < 2**32:
             return {"resolution": dots, "resolutionunit": "CENTIMETER"}
-    return {}
+    return {"resolution": image.dpi, "resolutionunit": "INCH"} if image.dpi else {}

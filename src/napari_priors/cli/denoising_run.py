@@ -1,0 +1,160 @@
+"""One run of `napari-priors denoise`: its checked settings, and what it does with each file."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import napari_priors as priors
+from napari_priors.api.denoisers import DENOISERS
+from napari_priors.api.denoising import STRENGTH, plan_denoising
+from napari_priors.cli.cluster import cluster_blocks
+from napari_priors.cli.common import progress_bar
+from napari_priors.engine.options import checked_options
+from napari_priors.engine.version import __version__
+from napari_priors.engine.work import working
+from napari_priors.files.batch import Inputs, Job, fingerprint
+from napari_priors.files.formats import read_image, write_image
+from napari_priors.files.image import ImageFile
+from napari_priors.files.lazy import LazyArray
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+MEASURING_SHARE = 0.05
+
+
+class DenoisingRun:
+    def __init__(
+        self,
+        *,
+        method: str,
+        noise: str | None,
+        strength: float,
+        hot_pixels: bool,
+        axes: str | None,
+        spacing: str | None,
+        prior: Path | None,
+        dtype: str,
+        series: int | None,
+        options: dict[str, Any],
+    ) -> None:
+        """Checks once all that does not depend on an image."""
+        sigma = _sigma(noise)
+        files = {"noise": Path(noise) if noise and sigma is None else None, "prior": prior}
+        self._models = {name: priors.load(path) for name, path in files.items() if path}
+        if "noise" in self._models and self._models["noise"].kind != "noise":
+            raise ValueError(f"{noise} holds a {self._models['noise'].kind} model, not a noise model")
+        given = options | ({"prior": self._models["prior"]} if prior else {})
+        self._arguments = checked_options(method, DENOISERS[method].function, given) | {
+            "method": method,
+            "noise": sigma,
+            "strength": STRENGTH.checked("strength", strength),
+            "hot_pixels": hot_pixels,
+            "dtype": _dtype(dtype),
+        }
+        self._axes, self._spacing, self._series = axes and axes.upper(), _spacing(spacing), series
+        chosen = {"axes": self._axes, "spacing": self._spacing, "series": series}
+        # What was asked for, as a result records it. It is known before the noise is measured.
+        self._request = self._arguments | chosen | {name: fingerprint([path]) for name, path in files.items() if path}
+        self._first_of_set: dict[frozenset[Path], Job] = {}
+
+    def do(
+        self, job: Job, label: str, *, overwrite: bool, workers: int | None, client: Client | None
+    ) -> tuple[str, str]:
+        """Denoise one file. Returns "written" or "skipped", and a line for the user."""
+        image = read_image(job.source, series=self._series)
+        Inputs(image.sources).check(job.output)
+        if (first := self._first_of_set.setdefault(frozenset(image.sources), job)) is not job:
+            return "skipped", f"{job.source}: part of the same image as {first.source}"
+        request = {"input": fingerprint(image.sources), "request": self._request}
+        if job.output.exists():
+            if not (difference := _difference(job.output, request)):
+                return "skipped", f"{job.output}: already done"
+            if not overwrite:
+                raise FileExistsError(f"{job.output} exists, and {difference}; pass --overwrite to replace it")
+        image = _with_axes(image, self._axes).with_voxel_shape(self._spacing)
+        with progress_bar(label) as progress:
+            plan = plan_denoising(
+                image.data,
+                axes=image.axes,
+                spacing=self._spacing or image.voxel_size(),
+                workers=workers,
+                progress=lambda done: progress(done * MEASURING_SHARE),
+                **self._arguments | self._models,
+            )
+            record = plan.record() | request | ({"previous": image.record} if image.record else {})
+            job.output.parent.mkdir(parents=True, exist_ok=True)
+            with working(workers, lambda done: progress(MEASURING_SHARE + done * (1 - MEASURING_SHARE))) as work:
+                result = LazyArray(plan.shape, plan.dtype, lambda region: plan.read(region, work))
+                blocks = cluster_blocks(plan, client, work) if client else plan.blocks(work)
+                write_image(job.output, replace(image, data=result, record=record), overwrite=overwrite, blocks=blocks)
+        sigmas = ", ".join(f"{sigma:.3g}" for sigma in np.ravel(plan.noise.sigma)[:8])
+        return "written", f"{job.source} -> {job.output} ({plan.axes}, {plan.dtype}, noise {sigmas})"
+
+
+def _difference(output: Path, request: dict[str, Any]) -> str | None:
+    """Why an existing output is not the one asked for; None if it is."""
+    try:
+        record = read_image(output).record or {}
+    except (ValueError, OSError):
+        return "cannot be read"
+    request = json.loads(json.dumps(request))
+    if "request" not in record:
+        return "was not made by this command"
+    if record.get("input") != request["input"]:
+        return "was made from another input"
+    old, new = record["request"], request["request"]
+    if changed := sorted(name for name in old.keys() | new.keys() if old.get(name) != new.get(name)):
+        return f"was made with another {'method' if 'method' in changed else ', '.join(changed)}"
+    return None if record.get("version") == __version__ else f"was made by version {record.get('version')}"
+
+
+def _with_axes(image: ImageFile, axes: str | None) -> ImageFile:
+    shape = image.data.shape
+    if axes is None and image.axes.endswith("QYX") and shape[-1] <= 8 and min(shape[-3:-1]) >= 32:
+        raise ValueError(
+            f"its shape {shape} may end in channels or in very few columns, and it does not say; "
+            f"pass --axes {image.axes[:-3]}YXC or --axes {image.axes}"
+        )
+    return replace(image, axes=axes or image.axes)
+
+
+def _sigma(text: str | None) -> float | list[float] | None:
+    """The numbers in `--noise`, or None if it names a file or is not given."""
+    if text is None or Path(text).is_file():
+        return None
+    try:
+        sigmas = [float(part) for part in text.split(",")]
+    except ValueError:
+        raise ValueError(f"--noise takes a sigma, one per channel, or a noise model's file; {text} is none") from None
+    if not all(0 <= sigma < np.inf for sigma in sigmas):
+        raise ValueError(f"--noise must be a finite sigma of 0 or more; got {text}")
+    return sigmas if len(sigmas) > 1 else sigmas[0]
+
+
+def _spacing(text: str | None) -> dict[str, float] | None:
+    if text is None:
+        return None
+    try:
+        sizes = {axis.strip().upper(): float(size) for axis, size in (part.split("=") for part in text.split(","))}
+    except ValueError:
+        sizes = {}
+    if "X" not in sizes or not sizes.keys() <= set("ZYX") or not all(0 < size < np.inf for size in sizes.values()):
+        raise ValueError(
+            f"--spacing takes sizes above 0 in one unit, X among them, as in Z=0.5,Y=0.1,X=0.1; got {text}"
+        )
+    return sizes
+
+
+def _dtype(text: str) -> str:
+    names = [
+        f"{kind}{bits}" for kind in ("uint", "int", "float") for bits in (8, 16, 32, 64) if (kind, bits) != ("float", 8)
+    ]
+    if text not in ("input", *names):
+        raise ValueError(f"unknown --dtype {text!r}; the choices are input, {', '.join(names)}")
+    return text
