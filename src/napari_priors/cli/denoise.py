@@ -42,7 +42,7 @@ def denoise(
     axes: Axes = None,
     spacing: Annotated[
         str | None,
-        typer.Option(help="The voxel's proportions, such as Z=0.5,Y=0.1,X=0.1.", show_default="as the file says"),
+        typer.Option(help="The voxel's size in one unit, such as Z=0.5,Y=0.1,X=0.1.", show_default="as the file says"),
     ] = None,
     prior: Annotated[Path | None, typer.Option(help="A fitted model for wiener, coring or gsm to use.")] = None,
     dtype: Annotated[str, typer.Option(help="The result's type, such as float32. Integers are rounded.")] = "input",

@@ -46,11 +46,11 @@ class DenoisingRun:
         """Checks once all that does not depend on an image."""
         sigma = _sigma(noise)
         files = {"noise": Path(noise) if noise and sigma is None else None, "prior": prior}
-        self._models = {name: priors.load(path) for name, path in files.items() if path}
+        self._models: dict[str, Any] = {name: priors.load(path) for name, path in files.items() if path}
         if "noise" in self._models and self._models["noise"].kind != "noise":
             raise ValueError(f"{noise} holds a {self._models['noise'].kind} model, not a noise model")
         given = options | ({"prior": self._models["prior"]} if prior else {})
-        self._arguments = checked_options(method, DENOISERS[method].function, given) | {
+        self._arguments: dict[str, Any] = checked_options(method, DENOISERS[method].function, given) | {
             "method": method,
             "noise": sigma,
             "strength": STRENGTH.checked("strength", strength),
@@ -77,7 +77,7 @@ class DenoisingRun:
                 return "skipped", f"{job.output}: already done"
             if not overwrite:
                 raise FileExistsError(f"{job.output} exists, and {difference}; pass --overwrite to replace it")
-        image = _with_axes(image, self._axes).with_voxel_shape(self._spacing)
+        image = _with_axes(image, self._axes).with_voxel_size(self._spacing)
         with progress_bar(label) as progress:
             plan = plan_denoising(
                 image.data,

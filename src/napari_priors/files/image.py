@@ -15,6 +15,8 @@ from napari_priors.engine.axes import Array, resolve_axes
 from napari_priors.files.units import METRES, unit_name
 
 KEY = "napari-priors"
+# How far a size that a user typed may be from the file's, and still be the same.
+ROUNDING = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,16 +96,19 @@ class ImageFile:
             return {axis: self.spacing[axis] * METRES[self.units[axis]] / METRES[self.units["X"]] for axis in axes}
         return None
 
-    def with_voxel_shape(self, sizes: Mapping[str, float] | None) -> ImageFile:
-        """With the proportions of `sizes`, as a user corrected them. A known pixel width stays, since it has a unit."""
-        if not sizes or "X" not in sizes:
+    def with_voxel_size(self, sizes: Mapping[str, float] | None) -> ImageFile:
+        """Corrected by a user's `sizes`, which have no unit. They are taken only if `X` shows that it is the file's."""
+        if (
+            not sizes
+            or "X" not in sizes
+            or not isclose(sizes["X"], self.spacing.get("X", sizes["X"]), rel_tol=ROUNDING)
+        ):
             return self
-        sizes = sizes if "Y" in self.spacing else {"Y": sizes["X"], **sizes}
-        factor = self.spacing.get("X", sizes["X"]) / sizes["X"]
-        wanted, known = {axis: sizes[axis] * factor for axis in "ZYX" if axis in sizes}, self.voxel_size() or {}
-        changed = {axis: size for axis, size in wanted.items() if not isclose(size, known.get(axis, 0), rel_tol=1e-3)}
-        units = dict.fromkeys(changed, self.units.get("X", ""))
-        return replace(self, spacing={**self.spacing, **changed}, units={**self.units, **units})
+        sizes, known = {"Y": self.spacing.get("Y", sizes["X"]), **sizes}, self.voxel_size() or {}
+        new = {axis: sizes[axis] for axis in "ZYX" if axis in sizes}
+        new = {axis: size for axis, size in new.items() if not isclose(size, known.get(axis, 0), rel_tol=ROUNDING)}
+        units = dict.fromkeys(new, self.units.get("X", ""))
+        return replace(self, spacing={**self.spacing, **new}, units={**self.units, **units})
 
     def summary(self) -> dict[str, Any]:
         """The calibration and record as JSON-able values, for formats that have no fields for them."""

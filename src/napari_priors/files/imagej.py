@@ -69,6 +69,8 @@ def imagej_order(image: ImageFile) -> str | None:
     dtype = image.data.dtype.name
     if "Q" in image.axes and len(image.axes.replace("S", "")) > 3:
         return None
+    if not all(1e-9 < image.spacing.get(axis, 1) < 1e6 for axis in "XY"):  # Stored as 32-bit fractions.
+        return None
     if "S" in image.axes:
         return "QTZCYXS" if image.length("S") == 3 and dtype == "uint8" else None
     if (image.axes, image.length("C"), dtype) == ("YXC", 3, "uint16"):
@@ -100,7 +102,7 @@ def imagej_arguments(image: ImageFile) -> dict[str, Any]:
         tags["Ranges"] = [limit for limits in image.display_ranges for limit in limits]
     if image.lookup_tables:
         tags["LUTs"] = list(image.lookup_tables)
-    arguments = {
+    arguments: dict[str, Any] = {
         "description": "".join(f"{key}={_escape(value)}\n" for key, value in settings.items()),
         "extratags": list(tifffile.imagej_metadata_tag(tags, "<")),
     }

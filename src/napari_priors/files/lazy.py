@@ -5,6 +5,7 @@ None of them maps a file into memory: mapped pages count as resident, and a full
 
 from __future__ import annotations
 
+import io
 import threading
 from collections.abc import Callable, Iterator
 from itertools import product
@@ -72,6 +73,11 @@ def _runs(shape: Index, region: Region) -> list[int]:
     return starts.tolist()
 
 
+def require_bytes(path: Path, end: int) -> None:
+    if end > (size := path.stat().st_size):
+        raise ValueError(f"it is truncated: its pixels need {end} bytes, and {path.name} has {size}")
+
+
 class RawFile:
     """An uncompressed, C-ordered array at an offset in a file."""
 
@@ -81,10 +87,10 @@ class RawFile:
 
     def read(self, region: Region) -> np.ndarray:
         values, starts = np.empty(extent(region), self.dtype), _runs(self.shape, region)
-        with self.path.open("rb") as file:
+        with io.BufferedReader(io.FileIO(self.path), 8) as file:  # Reading ahead would be wasted between runs.
             for start, run in zip(starts, values.reshape(len(starts), -1).view(np.uint8), strict=True):
                 file.seek(self.offset + start * self.dtype.itemsize)
-                if file.readinto(run) != run.size:
+                if file.readinto(run.data) != run.size:
                     raise ValueError("the file is truncated")
         return values
 
@@ -93,7 +99,7 @@ class RawFile:
         with self.path.open("rb+") as file:
             for start, run in zip(starts, values.reshape(len(starts), -1).view(np.uint8), strict=True):
                 file.seek(self.offset + start * self.dtype.itemsize)
-                file.write(run)
+                file.write(run.data)
 
 
 class Chunks:

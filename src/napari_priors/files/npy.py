@@ -10,16 +10,19 @@ import numpy as np
 from napari_priors.engine.axes import as_image, resolve_axes
 from napari_priors.files.blocks import Blocks, byte_count, require_disk, write_raw
 from napari_priors.files.image import KEY, ImageFile
-from napari_priors.files.lazy import LazyArray, RawFile
+from napari_priors.files.lazy import LazyArray, RawFile, require_bytes
 
 MARK = f"\n{KEY} = ".encode()
 
 
 def open_npy(path: Path) -> ImageFile:
-    mapped = np.lib.format.open_memmap(path, "r")  # Only for the checked header: no pixel is touched.
-    shape, in_c_order = as_image(mapped).shape, mapped.flags.c_contiguous
-    raw = RawFile(path, mapped.offset, shape if in_c_order else shape[::-1], mapped.dtype)
-    data = LazyArray(shape, raw.dtype, raw.read if in_c_order else lambda region: raw.read(region[::-1]).T)
+    with path.open("rb") as file:
+        version = np.lib.format.read_magic(file)
+        read_header = np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
+        shape, by_columns, dtype = read_header(file)
+        raw = RawFile(path, file.tell(), shape[::-1] if by_columns else shape, dtype)
+    data = as_image(LazyArray(shape, dtype, (lambda region: raw.read(region[::-1]).T) if by_columns else raw.read))
+    require_bytes(path, raw.end)
     image = ImageFile(data, resolve_axes(shape, None))
     with path.open("rb") as file:
         file.seek(raw.end)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import zarr
+from zarr.codecs import BloscCodec
 
 from napari_priors.engine.axes import as_image, resolve_axes
 from napari_priors.engine.tiles import Index
@@ -122,7 +123,7 @@ def _create_level(group: zarr.Group, level: int, shape: Index, image: ImageFile)
         compressor = {"id": "blosc", "cname": "lz4", "shuffle": 1}
         layout = {"chunk_key_encoding": {"name": "v2", "separator": "/"}, "compressors": compressor}
     else:
-        codec = zarr.codecs.BloscCodec(cname="lz4", shuffle="shuffle", typesize=image.data.dtype.itemsize)
+        codec = BloscCodec(cname="lz4", shuffle="shuffle", typesize=image.data.dtype.itemsize)
         layout = {"dimension_names": _names(image), "compressors": codec}
     chunks = (1,) * (len(shape) - 2) + tuple(min(length, CHUNK_SIDE) for length in shape[-2:])
     return group.create_array(str(level), shape=shape, dtype=image.data.dtype, chunks=chunks, fill_value=0, **layout)

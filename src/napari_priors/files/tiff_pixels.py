@@ -12,7 +12,7 @@ import numpy as np
 import tifffile
 
 from napari_priors.engine.tiles import Index, Region, extent
-from napari_priors.files.lazy import Chunks, LazyArray, RawFile
+from napari_priors.files.lazy import Chunks, LazyArray, RawFile, require_bytes
 
 
 def tiff_array(path: Path, series: Sequence[tifffile.TiffPageSeries]) -> LazyArray:
@@ -20,7 +20,7 @@ def tiff_array(path: Path, series: Sequence[tifffile.TiffPageSeries]) -> LazyArr
 
     The last four are always there. The file may be closed afterwards.
     """
-    key = series[0].keyframe
+    key: Any = series[0].keyframe
     separate, depth, rows, columns, interleaved = key.shaped
     count = sum(prod(each.shape) for each in series) // prod(key.shaped)
     if depth > 1:
@@ -28,9 +28,9 @@ def tiff_array(path: Path, series: Sequence[tifffile.TiffPageSeries]) -> LazyArr
     shape, dtype = (count, separate, rows, columns, interleaved), key.dtype.newbyteorder(key.parent.byteorder)
     if len(series) == 1 and not series[0].is_multifile and (offset := series[0].dataoffset) is not None:
         raw = RawFile(path, offset, shape, dtype)
-        _require_bytes(raw.path, raw.end)
+        require_bytes(raw.path, raw.end)
         return LazyArray(shape, dtype, raw.read)
-    pages = [page for each in series for page in each.pages]
+    pages: list[Any] = [page for each in series for page in each.pages]
     if len(pages) != count or any(page is None for page in pages):
         present = sum(page is not None for page in pages)
         raise ValueError(
@@ -41,11 +41,6 @@ def tiff_array(path: Path, series: Sequence[tifffile.TiffPageSeries]) -> LazyArr
         return LazyArray(shape, dtype, stored.read_raw)
     strip_rows = 0 if key.is_tiled else stored.segment[2]
     return LazyArray(shape, dtype, Chunks(shape, key.dtype, stored.segment, stored.decode, strip_rows))
-
-
-def _require_bytes(path: Path, end: int) -> None:
-    if end > (size := path.stat().st_size):
-        raise ValueError(f"it is truncated: its pixels need {end} bytes, and {path.name} has {size}")
 
 
 class _Pages:
@@ -61,7 +56,7 @@ class _Pages:
         for page in pages:
             path = Path(page.parent.filehandle.path)
             offsets, sizes = np.array(page.dataoffsets, np.int64), np.array(page.databytecounts, np.int64)
-            _require_bytes(path, int((offsets + sizes).max()))
+            require_bytes(path, int((offsets + sizes).max()))
             # Pages are mostly frames that share the layout of an earlier, fully parsed page.
             layout = Path(page.keyframe.parent.filehandle.path), page.keyframe.offset
             self.pages.append((path, offsets, sizes, (*layout, layout[0].stat().st_mtime_ns), page.jpegtables))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,13 +16,13 @@ from napari_priors.engine.values import cast
 from napari_priors.engine.work import Progress
 from napari_priors.files.batch import Inputs
 from napari_priors.files.blocks import Blocks, arranged, blocks_of
-from napari_priors.files.formats import check_writable_name, is_zarr, open_image, write_image
+from napari_priors.files.formats import check_writable_name, is_zarr, write_image
 from napari_priors.files.image import ImageFile
 from napari_priors.files.lazy import LazyArray
 from napari_priors.files.pictures import SIDEWAYS, stored_orientation
 from napari_priors.files.tiff_writing import hyperstack_order
 from napari_priors.files.units import SYMBOLS
-from napari_priors.layers.calibration import layer_axes
+from napari_priors.layers.calibration import layer_axes, source_file
 from napari_priors.layers.geometry import finest, require_image, world_matrix
 from napari_priors.layers.provenance import record_of, source_path
 
@@ -89,15 +88,10 @@ def _as_type(image: ImageFile, dtype: DTypeLike) -> ImageFile:
 
 def _integer_type(layer: Image) -> np.dtype | None:
     """The type that a result's source had, if that is known and was one of whole numbers."""
-    if (file := _source_file(layer)) and file.data.dtype.kind in "bu":
+    if (file := source_file(layer)) and file.data.dtype.kind in "bu":
         return file.data.dtype
-    return {(0, 255): np.dtype("uint8"), (0, 65535): np.dtype("uint16")}.get(tuple(layer.contrast_limits_range))
-
-
-def _source_file(layer: Image) -> ImageFile | None:
-    with suppress(ValueError, OSError):  # Gone, or in a format that another plugin read.
-        return open_image(path) if (path := source_path(layer)) else None
-    return None
+    low, high = layer.contrast_limits_range
+    return np.min_scalar_type(int(high)) if low == 0 and high in (255, 65535) else None
 
 
 def _described(layer: Image, axes: str, record: dict[str, Any]) -> ImageFile:
@@ -106,17 +100,18 @@ def _described(layer: Image, axes: str, record: dict[str, Any]) -> ImageFile:
     steps = np.linalg.norm(world_matrix(layer)[:-1, :-1], axis=0)
     sizes = {axis: float(step) for axis, step in zip(axes, steps, strict=False) if axis in "TZYX"}
     scaled = not np.allclose(list(sizes.values()), 1)
-    if file := _source_file(layer):
+    if file := source_file(layer):
         image = _inheriting(image, file, same_pixels=not scaled)
-    if scaled and "X" in image.units:  # Scaled for display, perhaps: the file knows the unit, and so the size.
-        image = image.with_voxel_shape(sizes)
+        record = record | {"source_record": file.record} if record and file.record else record
+    if scaled and "X" in image.units:  # The scale has no unit, and may be for display only.
+        image = image.with_voxel_size(sizes)
     elif scaled:
         known = {axis: size for axis, size in sizes.items() if axis != "T" or size != 1}
         image = _placed(image, layer, known, dict.fromkeys(known, ""))
     named = zip(axes, map(str, layer.units), strict=False)
     units = {axis: unit for axis, unit in named if axis in sizes and unit in SYMBOLS}
     image = _placed(image, layer, {axis: sizes[axis] for axis in units}, units)
-    return _coloured(replace(image, record=record or image.record), layer).with_voxel_shape(record.get("spacing"))
+    return _coloured(replace(image, record=record or image.record), layer).with_voxel_size(record.get("spacing"))
 
 
 def _inheriting(image: ImageFile, file: ImageFile, same_pixels: bool) -> ImageFile:
