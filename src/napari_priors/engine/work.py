@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, TypeVar
 
+import numpy as np
 import scipy.linalg  # noqa: F401  Loads SciPy's own BLAS, so that it is limited too.
 from threadpoolctl import ThreadpoolController
 
@@ -172,6 +173,8 @@ class _SingleThreadedBlas:
 
 
 _single_threaded_blas = _SingleThreadedBlas()
+# Once it has freed a block this large, glibc keeps smaller ones for reuse and spares each FFT its page faults.
+np.empty(30 << 20, np.uint8)
 
 
 def _available_cores() -> int:

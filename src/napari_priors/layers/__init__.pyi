@@ -1,6 +1,9 @@
 from .denoising import denoise as denoise
+from .denoising import removed_noise as removed_noise
 from .inpainting import extrapolate as extrapolate
 from .inpainting import inpaint as inpaint
 from .masks import mask as mask
+from .noise import add_noise as add_noise
+from .noise import estimate_noise as estimate_noise
 from .saving import save as save
 from .synthesis import synthesize as synthesize

@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from scipy import fft
 
 from napari_priors.engine.options import Option
 from napari_priors.engine.work import Work
-from napari_priors.models.gsm.estimator import Multipliers, estimate_band, jeffreys, log_normal, whitening
+from napari_priors.models.given_prior import channel_mixes
+from napari_priors.models.gsm.estimator import (
+    JEFFREYS,
+    Multipliers,
+    estimate_band,
+    likeliest_log_normal,
+    log_normal,
+    whitening,
+)
 from napari_priors.models.gsm.neighbourhoods import (
+    CENTRE,
     measured_covariance,
     oriented_masks,
     ring,
@@ -23,8 +32,17 @@ from napari_priors.transforms.filters import crop_spectrum, level_shapes, pad_sp
 MOST_SCALES = 5
 MIRRORED_PIXELS = 12
 
-# Given a band's scale, orientation, coefficients, parent and noise covariance: the covariance of u, and the prior on z.
-BandPrior = Callable[[int, int, np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, Multipliers]]
+
+class Band(NamedTuple):
+    scale: int
+    orientation: int
+    values: np.ndarray
+    parent: np.ndarray
+    noise: np.ndarray  # Its covariance over a neighbourhood.
+
+
+# Gives the covariance of u, and the prior on z.
+BandPrior = Callable[[Band], tuple[np.ndarray, Multipliers]]
 
 
 def denoise(
@@ -39,28 +57,31 @@ def denoise(
         Literal["jeffreys", "log-normal"],
         Option("What is assumed about local contrast: nothing (jeffreys), or a spread fitted to the image."),
     ] = "jeffreys",
+    prior: Any = None,
+    unit: float = 1.0,
 ) -> np.ndarray:
-    """Estimate each pyramid coefficient from its neighbours, whose joint size tells an edge from noise."""
+    """Estimate each pyramid coefficient from its neighbours, whose joint size tells an edge from noise.
 
-    def fitted(
-        scale: int, orientation: int, band: np.ndarray, parent: np.ndarray, noise: np.ndarray
-    ) -> tuple[np.ndarray, Multipliers]:
-        signal = measured_covariance(band, parent) - noise
-        return signal, jeffreys() if multiplier == "jeffreys" else log_normal(_log_width(band, noise[0, 0]))
+    A fitted `prior` brings its own orientations, covariances and log-normal multipliers.
+    """
+    mixes = channel_mixes(prior, "gsm", len(tile))
 
     def channel(index: int, part: Work) -> np.ndarray:
-        return _denoise_plane(tile[index], noise[index], part, orientations, fitted)
+        mix = mixes[index]
+
+        def band_prior(band: Band) -> tuple[np.ndarray, Multipliers]:
+            if mix is not None and band.scale < prior.scales:
+                width = prior.multiplier_width(band.scale, band.orientation)
+                return prior.band_covariance(band.scale, band.orientation, mix) / unit**2, log_normal(width)
+            signal = measured_covariance(band.values, band.parent) - band.noise
+            if multiplier == "jeffreys":
+                return signal, JEFFREYS
+            return signal, likeliest_log_normal(band.values, signal[CENTRE, CENTRE], band.noise[CENTRE, CENTRE])
+
+        count = orientations if prior is None else prior.orientations
+        return _denoise_plane(tile[index], noise[index], part, count, band_prior)
 
     return np.stack(work.map_parts(channel, range(len(tile))))
-
-
-def _log_width(band: np.ndarray, noise_variance: float) -> float:
-    """The spread of ln z, from the signal's kurtosis, which is 3 exp(width ** 2)."""
-    squares = np.square(band, dtype=np.float64)
-    second = squares.mean()
-    fourth = np.square(squares).mean() - 6 * noise_variance * second + 3 * noise_variance**2
-    variance = max(second - noise_variance, 1e-3 * noise_variance, 1e-30)
-    return float(np.sqrt(np.log(np.clip(fourth / (3 * variance**2), 1.3, 100))))
 
 
 def _denoise_plane(plane: np.ndarray, noise: Spectrum, work: Work, orientations: int, prior: BandPrior) -> np.ndarray:
@@ -86,7 +107,7 @@ def _denoise_plane(plane: np.ndarray, noise: Spectrum, work: Work, orientations:
             for octave in (0, -1) if level == 0 else (0,):
                 scale = level + octave
                 band = fft.irfft2(oriented * ring(size, octave), size, norm="ortho", overwrite_x=True)
-                signal, multipliers = prior(scale, orientation, band, parent, covariances[scale][orientation])
+                signal, multipliers = prior(Band(scale, orientation, band, parent, covariances[scale][orientation]))
                 estimate = estimate_band(band, parent, signal, whitenings[scale][orientation], multipliers)
                 here += fft.rfft2(band - estimate, norm="ortho") * ring(size, octave)
                 parent = band

@@ -20,15 +20,27 @@ class Multipliers(NamedTuple):
     log_weights: np.ndarray
 
 
-def jeffreys() -> Multipliers:
-    """Equal weights for ln z = -20.5, -18.5 ... 3.5. The six lowest all mean 'no signal', and are merged."""
-    return Multipliers(np.exp([-13.5, *np.arange(-8.5, 4, 2)]), np.log([6, *[1] * 7]))
+# Equal weights for ln z = -20.5, -18.5 ... 3.5. The six lowest all mean "no signal", and are merged.
+JEFFREYS = Multipliers(np.exp([-13.5, *np.arange(-8.5, 4, 2)]), np.log([6, *[1] * 7]))
 
 
 def log_normal(width: float) -> Multipliers:
     """ln z is normal with standard deviation `width`, and z has mean 1."""
-    steps = np.linspace(-3, 3.5, 11)
+    steps = np.linspace(-3, 4, 12)
     return Multipliers(np.exp(width * steps - width**2 / 2), -(steps**2) / 2)
+
+
+def likeliest_log_normal(band: np.ndarray, signal_variance: float, noise_variance: float) -> Multipliers:
+    """The log-normal prior under which a sample of the noisy coefficients is most likely."""
+    squares = np.square(band.ravel()[:: band.size // 4000 | 1], dtype=np.float64)
+
+    def likelihood(prior: Multipliers) -> float:
+        variances = prior.values[:, None] * max(signal_variance, 0) + noise_variance + 1e-30
+        densities = np.exp(prior.log_weights[:, None] - squares / (2 * variances)) / np.sqrt(variances)
+        return float(np.log(densities.sum(axis=0) + 1e-300).sum())
+
+    # Widest first: where the noise hides the signal and all are equally likely, that shrinks the most.
+    return max(map(log_normal, (3.0, 2.4, 1.9, 1.4, 0.9)), key=likelihood)
 
 
 def whitening(noise: np.ndarray) -> np.ndarray:
@@ -51,10 +63,20 @@ def estimate_band(
     curvatures = (1 / variances[-1] - 1 / variances) / 2
     tables = (table.astype(np.float32).ravel() for table in (decorrelate, curvatures, constants, gains))
     width = band.shape[1]
-    wrapped = np.pad(band, 1, "wrap")
     result = np.empty(band.size + _RUN, np.float32)
-    _posterior_means(_with_slack(wrapped), _with_slack(parent), len(band), width, *tables, result)
+    _posterior_means(_wrapped(band), _with_slack(parent), len(band), width, *tables, result)
     return result[: band.size].reshape(band.shape)
+
+
+def _wrapped(band: np.ndarray) -> np.ndarray:
+    """A periodic band with a rim of one pixel, flat, with slack for the last run."""
+    rows, columns = band.shape
+    flat = np.empty((rows + 2) * (columns + 2) + _RUN, np.float32)
+    framed, flat[-_RUN:] = flat[:-_RUN].reshape(rows + 2, columns + 2), 0
+    framed[1:-1, 1:-1] = band
+    framed[0, 1:-1], framed[-1, 1:-1] = band[-1], band[0]
+    framed[:, 0], framed[:, -1] = framed[:, -2], framed[:, 1]
+    return flat
 
 
 def _with_slack(array: np.ndarray) -> np.ndarray:

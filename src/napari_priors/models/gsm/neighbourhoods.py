@@ -16,7 +16,7 @@ from napari_priors.transforms.filters import Shape, angular_masks, frequencies, 
 
 SIZE = 10
 CENTRE = 4
-MOST_SAMPLES = 20_000
+MOST_SAMPLES = 12_000
 # Covariances are sums over frequency. The filters are smooth, so a coarse grid does; an odd one has no Nyquist row.
 _GRID = (47, 47)
 
