@@ -1,0 +1,171 @@
+"""The `fit` and `synthesize` commands."""
+
+from __future__ import annotations
+
+import operator
+import re
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from napari_priors.api import synthesis
+from napari_priors.api.noise import estimate_noise
+from napari_priors.cli.common import (
+    Axes,
+    Overwrite,
+    Workers,
+    guard_output,
+    method_options,
+    progress_bar,
+    reporting_errors,
+    say,
+)
+from napari_priors.engine.options import look_up
+from napari_priors.engine.values import cast
+from napari_priors.files.batch import fingerprint
+from napari_priors.files.formats import check_writable, check_writable_name, read_image, write_image
+from napari_priors.files.image import ImageFile
+from napari_priors.models.base import ImageModel
+
+SUFFIX = ".prior"
+OPTIONS = {name: model.declared_options() for name, model in synthesis.MODELS.items()}
+MODEL_HELP = "\n\n".join(f"{name}: {model.summary}" for name, model in synthesis.MODELS.items())
+CLOUD_REACH = 4  # Standard deviations either side of mid-grey.
+
+Plane = Annotated[
+    list[int] | None,
+    typer.Option(min=0, help="The plane of a stack, from 0. Repeat it for each of several T, Z or Q axes, in order."),
+]
+
+
+@method_options(OPTIONS)
+def fit(
+    image: Annotated[Path, typer.Argument(help="The image to learn from.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The .prior file to write.")],
+    model: Annotated[
+        str, typer.Option(help=f"{MODEL_HELP}\n\nnoise: The image's noise, for denoise --noise.")
+    ] = synthesis.DEFAULT_MODEL,
+    plane: Plane = None,
+    axes: Axes = None,
+    workers: Workers = None,
+    overwrite: Overwrite = False,
+    **options: Any,
+) -> None:
+    """Fit a model to an image, and save it to synthesize from or to denoise with."""
+    with reporting_errors():
+        look_up(synthesis.KINDS, model, "model")
+        if output.suffix.lower() != SUFFIX:
+            raise ValueError(f"a model's file name must end with {SUFFIX}; got {output.name!r}")
+        source = _read(image, axes, plane, stack_allowed=model == "noise")
+        guard_output(output, source.sources, overwrite)
+        if model == "noise" and options:
+            raise TypeError(f"noise has no options; got {', '.join(options)}")
+        with progress_bar(image.name) as progress:
+            function = estimate_noise if model == "noise" else partial(synthesis.fit, model=model)
+            fitted = function(source.data, axes=source.axes, workers=workers, progress=progress, **options)
+        fitted.save(output)
+        say(f"{output}: {fitted.describe()}")
+
+
+@method_options(OPTIONS)
+def synthesize(
+    output: Annotated[Path, typer.Option("--output", "-o", help="The image to write; its ending picks the format.")],
+    source: Annotated[
+        Path | None, typer.Argument(help="An image of texture, or a .prior file. With neither: 1/f^alpha noise.")
+    ] = None,
+    model: Annotated[str | None, typer.Option(help=MODEL_HELP, show_default=synthesis.DEFAULT_MODEL)] = None,
+    size: Annotated[
+        str | None, typer.Option(help="Rows x columns, such as 512x768, or one number.", show_default="the exemplar's")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same image.")] = 0,
+    tileable: Annotated[bool, typer.Option("--tileable", help="Make opposite edges join without a seam.")] = False,
+    dtype: Annotated[str | None, typer.Option(help="The output's type.", show_default="the exemplar's")] = None,
+    plane: Plane = None,
+    axes: Axes = None,
+    workers: Workers = None,
+    overwrite: Overwrite = False,
+    **options: Any,
+) -> None:
+    """Make new texture from an image or a saved model."""
+    with reporting_errors(), progress_bar(output.name) as progress:
+        shape, suffix = _parsed_size(size), check_writable_name(output)
+        exemplar = _read(source, axes, plane) if source and source.suffix.lower() != SUFFIX else None
+        inputs = exemplar.sources if exemplar else [source] if source else []
+        guard_output(output, inputs, overwrite)
+        fitting, sampling = synthesis.stages(progress)
+        if exemplar:
+            kind = model or synthesis.DEFAULT_MODEL
+            fitted = synthesis.fit(exemplar.data, kind, exemplar.axes, workers=workers, progress=fitting, **options)
+        elif source:
+            fitted = _load(source, model)
+        else:
+            fitted = synthesis.fit(None, model or "gaussian", **options)
+            dtype = dtype or ("uint8" if suffix in (".png", ".jpg", ".jpeg") else None)
+
+        record = synthesis.sample_record(fitted, shape, seed, tileable, options)
+        record |= {"input": fingerprint(inputs)} if inputs else {}
+        record |= {"plane": plane} if plane else {}
+        blank = np.broadcast_to(
+            np.zeros((), dtype or fitted.layout.dtype), fitted.layout.resized(record["shape"]).shape
+        )
+        kept = {name: getattr(exemplar, name) for name in _KEPT} if exemplar else {}
+        result = ImageFile(blank, fitted.layout.axes, record=record, **kept)
+        check_writable(output, result)
+        settings = {"tileable": tileable, "dtype": dtype if source else None, "workers": workers, "progress": sampling}
+        sample = fitted.sample(shape, seed, **settings, **options)
+        record |= {"misfit": misfit} if (misfit := fitted.misfit(sample)) else {}
+        write_image(
+            output, replace(result, data=sample if source else _in_range(sample, blank.dtype)), overwrite=overwrite
+        )
+    for name, error in misfit.items():
+        say(f"{name.replace('_', ' ')}: {error:.1%} off")
+    say(output)
+
+
+# What a file says that holds for a new canvas too.
+_KEPT = "spacing", "units", "dpi", "profile", "orientation", "white_is_zero", "channel_names", "lookup_tables"
+
+
+def _read(path: Path, axes: str | None, plane: list[int] | None, stack_allowed: bool = False) -> ImageFile:
+    """The file's image, or the chosen plane of its stack."""
+    image = read_image(path)
+    image = replace(image, axes=axes) if axes else image
+    stacked = {axis: side for axis, side in enumerate(image.data.shape) if image.axes[axis] in "TZQ" and side > 1}
+    if not plane and (stack_allowed or not stacked):
+        return image
+    if not plane or len(plane) != len(stacked) or any(map(operator.ge, plane, stacked.values())):
+        ranges = " and ".join(f"{image.axes[axis]} (0 to {side - 1})" for axis, side in stacked.items())
+        raise ValueError(f"{path} is a stack: give --plane for {ranges}" if stacked else f"{path} has only one plane")
+    chosen = dict(zip(stacked, plane, strict=True))
+    data = image.data[tuple(chosen.get(axis, slice(None)) for axis in range(len(image.axes)))]
+    return replace(
+        image, data=data, axes="".join(letter for axis, letter in enumerate(image.axes) if axis not in chosen)
+    )
+
+
+def _load(path: Path, kind: str | None) -> ImageModel:
+    model = synthesis.load(path)
+    if not isinstance(model, ImageModel):
+        raise ValueError(f"{path} holds a model of noise, not of texture; it is for denoise --noise")
+    if kind not in (None, model.kind):
+        raise ValueError(f"{path} holds a {model.kind} model, not a {kind} one; leave out --model")
+    return model
+
+
+def _parsed_size(size: str | None) -> tuple[int, int] | None:
+    if size is None:
+        return None
+    if not (found := re.fullmatch(r"(\d+)(?:\s*[x×,]\s*(\d+))?", size.strip().lower())):
+        raise ValueError(f"--size is rows x columns, such as 512x768, or one number; got {size!r}")
+    return int(found[1]), int(found[2] or found[1])
+
+
+def _in_range(noise: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Noise of variance 1 has no units, and would be lost in whole numbers: it is spread over their range."""
+    if dtype.kind in "ui":
+        noise = np.interp(noise, [-CLOUD_REACH, CLOUD_REACH], [float(np.iinfo(dtype).min), float(np.iinfo(dtype).max)])
+    return cast(noise, dtype)

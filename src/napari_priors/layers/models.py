@@ -1,0 +1,59 @@
+"""Layers that show a model and carry it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy import fft
+
+from napari_priors.engine.version import __version__
+from napari_priors.layers.provenance import MODEL, RECORD
+from napari_priors.models.base import ImageModel
+from napari_priors.models.patch.model import PatchModel
+from napari_priors.noise.model import NoiseModel
+from napari_priors.noise.plane import PlaneNoise
+
+SIDE = 256
+QUICK_ITERATIONS = 20
+MOST_STRIPS = 4
+PHOTONS_SHOWN = 100
+
+LayerData = tuple[np.ndarray, dict[str, Any]]
+
+
+def model_layer_data(model: ImageModel | NoiseModel) -> LayerData:
+    """The data and settings of an Image layer that pictures `model`."""
+    record = {"operation": "open model", "description": model.describe()}
+    if isinstance(model, NoiseModel):
+        rng = np.random.default_rng(0)
+        picture = np.vstack([_strip(noise, rng) for noise in list(model.labelled().values())[:MOST_STRIPS]])
+        return picture, _settings(model, record | {"axes": "YX", "noise": model.to_dict()})
+    if isinstance(model, PatchModel):
+        picture = model.layout.join(model.statistics["exemplar"], np.dtype(model.layout.dtype))
+    else:
+        quick = {"iterations": QUICK_ITERATIONS} if model.options.get("iterations", 0) > QUICK_ITERATIONS else {}
+        picture = model.sample(SIDE, **quick)
+    return sample_layer_data(model, picture, record | {"model": model.record()})
+
+
+def sample_layer_data(model: ImageModel, sample: np.ndarray, record: dict[str, Any]) -> LayerData:
+    """The data and settings of an Image layer of a sample that has no layer to lie on, with its axes as napari's."""
+    axes, rgb = model.layout.axes, model.layout.colours == 3
+    order = sorted(range(len(axes)), key=lambda axis: ("YXS" if rgb else "YX").find(axes[axis]))
+    settings = _settings(model, record | {"axes": "".join(axes[axis] for axis in order)})
+    return sample.transpose(order), settings | {"rgb": rgb}
+
+
+def _settings(model: ImageModel | NoiseModel, record: dict[str, Any]) -> dict[str, Any]:
+    return {"metadata": {RECORD: {"version": __version__, "source": None, **record}, MODEL: model}}
+
+
+def _strip(noise: PlaneNoise, rng: np.random.Generator) -> np.ndarray:
+    """The noise alone, as it is from the darkest pixels on the left to the brightest on the right."""
+    shape, curve = (SIDE // 2, 2 * SIDE), noise.curve
+    if not noise.spectra:
+        return np.zeros(shape)
+    levels = np.linspace(curve.levels[0], max(curve.levels[-1], curve.levels[0] + PHOTONS_SHOWN * curve.gain), shape[1])
+    grain = fft.irfft2(fft.rfft2(rng.standard_normal(shape)) * np.sqrt(noise.spectra[0].power(shape)), shape)
+    return grain * np.sqrt(np.maximum(curve(levels), 0) / noise.count)

@@ -1,0 +1,81 @@
+"""The pixels that a model is fitted to, some of which may be missing or left out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from napari_priors.models.layout import TYPES, Layout
+
+WIDEST_GAP = 6
+LARGEST_VALUE = 1e100  # Squares, and sums of them, stay finite.
+
+
+@dataclass(frozen=True, eq=False)
+class Exemplar:
+    """`pixels` are (channels, rows, columns) in the user's type, and 0 wherever not `known`."""
+
+    pixels: np.ndarray
+    known: np.ndarray
+    layout: Layout
+
+    @classmethod
+    def of(cls, image: np.ndarray, axes: str, region: np.ndarray | None = None) -> Exemplar:
+        """The part of `image` that is finite, not wholly transparent, and in the boolean `region`."""
+        layout = Layout(image.shape, axes, image.dtype.name if image.dtype.name in TYPES else "float64")
+        pixels, alpha = layout.split(image.astype(layout.dtype, copy=False))
+        known = np.isfinite(pixels).all(axis=0)
+        if (visible := np.isfinite(alpha) & (alpha > 0)).any():
+            known &= visible.all(axis=0)
+        if region is not None:
+            known &= region
+        if not known.any():
+            raise ValueError("there is nothing to fit: every pixel is NaN, transparent or outside the region")
+        box = ndimage.find_objects(known.view(np.uint8))[0]
+        pixels = np.where(known[box], pixels[:, *box], pixels.dtype.type(0))
+        if (largest := float(np.abs(pixels).max())) > LARGEST_VALUE:
+            raise ValueError(f"values as large as {largest:g} cannot be modelled; mark missing data as NaN")
+        return cls(pixels, known[box], replace(layout.resized(pixels.shape[1:]), opaque=_opaque(alpha[visible])))
+
+    def mended(self) -> Exemplar:
+        """With specks and thin gaps filled from the nearest pixel, so that they do not break up the rest."""
+        if self.known.all():
+            return self
+        closed = ndimage.minimum_filter(ndimage.maximum_filter(self.known, WIDEST_GAP + 1), WIDEST_GAP + 1)
+        nearest = ndimage.distance_transform_edt(~self.known, return_distances=False, return_indices=True)
+        return replace(self, pixels=self.pixels[:, *nearest] * closed, known=closed)
+
+    def rectangle(self) -> np.ndarray:
+        """The largest rectangle with nothing missing once mended, in float64: what a Fourier transform needs."""
+        mended = self.mended()
+        return mended.pixels[:, *largest_rectangle(mended.known)].astype(np.float64)
+
+
+def _opaque(alpha: np.ndarray) -> float:
+    """The alpha that means opaque. Floating-point and wide integer images have no fixed range."""
+    if alpha.dtype in (np.uint8, np.uint16):
+        return float(np.iinfo(alpha.dtype).max)
+    return float(alpha.max(initial=1))
+
+
+def largest_rectangle(inside: np.ndarray) -> tuple[slice, slice]:
+    """The upright rectangle of greatest area that is all True."""
+    if inside.all():
+        return slice(None), slice(None)
+    width = inside.shape[1]
+    columns = np.arange(width)
+    # For each column: the run of True that ends at this row, and how far to each side that whole run extends.
+    height, left, right = np.zeros(width, int), np.zeros(width, int), np.full(width, width)
+    best, found = 0, (slice(0), slice(0))
+    for bottom, row in enumerate(inside, 1):
+        height = (height + 1) * row
+        left = np.maximum(left, np.maximum.accumulate(np.where(row, 0, columns + 1))) * row
+        right = np.where(
+            row, np.minimum(right, np.minimum.accumulate(np.where(row, width, columns)[::-1])[::-1]), width
+        )
+        areas = height * (right - left)
+        if areas[at := areas.argmax()] > best:
+            best, found = areas[at], (slice(bottom - height[at], bottom), slice(left[at], right[at]))
+    return found

@@ -1,0 +1,163 @@
+"""The stationary Gaussian model, sampled by randomising phases (Galerne, Gousseau and Morel 2011)."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from scipy import fft, ndimage
+
+from napari_priors.engine.options import Option
+from napari_priors.engine.work import Work
+from napari_priors.models.base import Canvas, Statistics
+from napari_priors.models.exemplar import Exemplar
+from napari_priors.models.gaussian.power_law import PowerLaw, fit_power_law, fit_rings, radial_power, rings
+from napari_priors.models.layout import Layout
+from napari_priors.models.parametric import ParametricModel
+from napari_priors.storage.archive import Archive
+from napari_priors.transforms.colour import ColourSpace
+from napari_priors.transforms.filters import Shape, frequencies
+from napari_priors.transforms.lags import mean_power
+
+TAPERED_SHARE = 0.2  # Of the texton's radius.
+SMOOTHING_BINS = 1.5
+ALPHAS = (-2.0, 4.0)
+
+
+class GaussianModel(ParametricModel):
+    """Statistics: the `texton`, a kernel that turns white noise into this texture, and the power law's `amplitude`
+    (in the exemplar's units, squared) and `alpha`, for each component."""
+
+    kind = "gaussian"
+    summary = "The power spectrum: instant, and right for fine grain, cloth and clouds."
+    working_bytes = 80, 0
+
+    @classmethod
+    def measure(
+        cls,
+        exemplar: Exemplar,
+        work: Work,
+        *,
+        alpha: Annotated[
+            float | None, Option("Use a power law whose amplitude falls as 1/f^alpha. 0 is white noise.", *ALPHAS)
+        ] = None,
+    ) -> Statistics:
+        components, statistics = cls.analysed(exemplar)
+        spectrum = fft.rfft2(components, norm="forward")
+        # Phases count only between channels. Without the first one's, the kernel gathers at its centre.
+        spectrum *= np.exp(-1j * np.angle(spectrum[0]))
+        texton = fft.fftshift(fft.irfft2(spectrum, components.shape[1:]), axes=(1, 2))
+        laws = work.map(lambda plane: _law_of(plane, alpha), components)
+        return statistics | {
+            "texton": texton * np.float32(np.sqrt(texton[0].size)),
+            "amplitude": np.array([law.amplitude for law in laws]) * statistics["deviation"] ** 2,
+            "alpha": np.array([law.alpha for law in laws]),
+        }
+
+    @classmethod
+    def without_exemplar(cls, **options: Any) -> Self:
+        """1/f^alpha noise of mean 0 and variance 1; alpha is 1 unless given."""
+        options = cls.resolve_options(options)
+        alpha = 1.0 if options["alpha"] is None else options["alpha"]
+        layout = Layout((512, 512), "YX", "float32")
+        amplitude = 1 / mean_power(PowerLaw(1.0, alpha).power(layout.plane), layout.plane)
+        statistics = vars(ColourSpace(np.zeros(1), np.ones((1, 1)), np.ones(1))) | {
+            "texton": np.ones((1, 1, 1), np.float32),
+            "amplitude": np.array([amplitude]),
+            "alpha": np.array([alpha]),
+        }
+        return cls(layout, options | {"alpha": alpha, "spectrum": "power-law"}, statistics)
+
+    def draw(
+        self,
+        canvas: Canvas,
+        *,
+        spectrum: Annotated[
+            Literal["measured", "power-law"],
+            Option("The exemplar's own spectrum, or the power law fitted to it, which has no direction."),
+        ] = "measured",
+        keep_amplitudes: Annotated[
+            bool, Option("Randomise only the phases. Otherwise amplitudes vary too, as in a true Gaussian sample.")
+        ] = True,
+    ) -> np.ndarray:
+        texton, shape = self.statistics["texton"], canvas.shape
+        by_law = self._uses_law(spectrum)
+        if by_law:
+            gains = np.array([_unit_law(alpha, shape) for alpha in self.statistics["alpha"]])
+        else:
+            gains = fft.rfft2(texton if texton.shape[1:] == shape else _wrapped(_tapered(texton), shape))
+        gains[:, 0, 0] = 0
+        canvas.work.report(0.4)
+        energy = mean_power(np.square(np.abs(gains), dtype=float), shape)
+        gains *= np.sqrt((texton**2).sum(axis=(1, 2)) / np.maximum(energy, 1e-20))[:, None, None]
+        # One noise for all channels keeps their relative phases, and so the colours.
+        white = canvas.rng.standard_normal((len(gains) if by_law else 1, *shape), np.float32)
+        noise = fft.rfft2(white, norm="ortho")
+        if keep_amplitudes:
+            noise /= np.maximum(np.abs(noise), 1e-20)
+        canvas.work.report(0.7)
+        return self.space.values(fft.irfft2(gains * noise, shape, norm="ortho"))
+
+    def grid(self, shape: tuple[int, int], tileable: bool) -> tuple[int, int]:
+        if tileable or self._uses_law(self.options["spectrum"]):
+            return shape
+        # On a smaller grid, the power of the lowest frequencies would be moved to higher ones.
+        rows, columns = np.maximum(shape, self.statistics["texton"].shape[1:]).tolist()
+        return rows, columns
+
+    def _uses_law(self, spectrum: str) -> bool:
+        return spectrum == "power-law" or self.options["alpha"] is not None
+
+    def power(self, shape: Shape, mix: np.ndarray | None = None) -> np.ndarray:
+        """The power of a weighted sum of the channels on the grid of `rfft2`; that of white noise is its variance."""
+        weights = self.space.weights(mix)
+        if self._uses_law(self.options["spectrum"]):
+            amplitudes = self.statistics["amplitude"] * (weights / self.space.deviation) ** 2
+            return np.sum(
+                [PowerLaw(*law).power(shape) for law in zip(amplitudes, self.statistics["alpha"], strict=True)], 0
+            )
+        smooth = np.einsum("i,j,ij...", weights, weights, self._smooth_cross_power)
+        places = [frequency * side for frequency, side in zip(frequencies(shape), smooth.shape, strict=True)]
+        return np.maximum(ndimage.map_coordinates(smooth, np.broadcast_arrays(*places), order=1, mode="grid-wrap"), 0)
+
+    @cached_property
+    def _smooth_cross_power(self) -> np.ndarray:
+        """A periodogram scatters as widely as its mean, which would make a ragged filter."""
+        spectrum = fft.fft2(self.statistics["texton"])
+        cross = (spectrum[:, None] * spectrum.conj()).real
+        return ndimage.gaussian_filter(cross, SMOOTHING_BINS, mode="wrap", axes=(2, 3))
+
+    def check(self, archive: Archive) -> None:
+        super().check(archive)
+        count = len(self.space.deviation)
+        archive.array("texton", (count, None, None), low=-1e3, high=1e3)
+        archive.array("amplitude", (count,), low=0, high=1e250)
+        archive.array("alpha", (count,), "f", *ALPHAS)
+
+
+def _law_of(plane: np.ndarray, alpha: float | None) -> PowerLaw:
+    if alpha is None:
+        return fit_power_law(plane)
+    frequency, sizes = rings(plane.shape)
+    return fit_rings(frequency, radial_power(plane), sizes, alphas=(alpha, alpha))
+
+
+def _unit_law(alpha: float, shape: Shape) -> np.ndarray:
+    return np.sqrt(PowerLaw(1.0, alpha).power(shape)).astype(np.float32)
+
+
+def _tapered(texton: np.ndarray) -> np.ndarray:
+    """Faded towards its border, which would otherwise draw a cross in the spectrum at any other size."""
+    rows, columns = (
+        np.sin(np.pi / 2 * np.minimum((1 - np.abs(np.arange(side) - side // 2) / (side / 2)) / TAPERED_SHARE, 1)) ** 2
+        for side in texton.shape[1:]
+    )
+    return texton * np.outer(rows, columns).astype(np.float32)
+
+
+def _wrapped(texton: np.ndarray, shape: Shape) -> np.ndarray:
+    """Wound round a torus of this shape, which may be larger or smaller: its spectrum is then sampled exactly."""
+    padding = [(0, 0), *((0, -side % size) for side, size in zip(texton.shape[1:], shape, strict=True))]
+    padded = np.pad(texton, padding)
+    return padded.reshape(len(texton), -1, shape[0], padded.shape[2] // shape[1], shape[1]).sum(axis=(1, 3))

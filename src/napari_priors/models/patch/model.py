@@ -1,0 +1,80 @@
+"""The exemplar's own patches as the model."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import Annotated, Literal
+
+import numpy as np
+
+from napari_priors.engine.options import Option
+from napari_priors.engine.work import Work
+from napari_priors.models.base import Canvas, ImageModel, Statistics
+from napari_priors.models.exemplar import LARGEST_VALUE, Exemplar
+from napari_priors.models.patch import efros_leung
+from napari_priors.models.patch.quilting import quilt
+from napari_priors.storage.archive import Archive
+
+WINDOW = 11
+# Output pixels times exemplar pixels, which is what an exact search costs.
+GROWN_BY_DEFAULT = 128**2 * 96**2
+MOST_GROWN = 1 << 42
+
+
+class PatchModel(ImageModel):
+    """Statistics: the `exemplar` itself, as (channels, rows, columns), and which of its pixels are `known`."""
+
+    kind = "patch"
+    summary = "Pieces of the exemplar, rearranged: the most lifelike, and the best for regular patterns."
+    working_bytes = 64, 0
+
+    @classmethod
+    def measure(cls, exemplar: Exemplar, work: Work) -> Statistics:
+        mended = exemplar.mended()
+        return {"exemplar": mended.pixels, "known": mended.known}
+
+    def draw(
+        self,
+        canvas: Canvas,
+        *,
+        method: Annotated[
+            Literal["auto", "efros-leung", "quilting"],
+            Option("Grow pixel by pixel, or join whole blocks. auto grows small jobs, and any with a window set."),
+        ] = "auto",
+        window: Annotated[
+            int | None,
+            Option("Efros-Leung: odd side of the compared window, 11 by default. Larger is more regular.", 3, 63),
+        ] = None,
+        block: Annotated[
+            int | None, Option("Quilting: side of a block; by default from the exemplar's size.", 4, 1024)
+        ] = None,
+        tolerance: efros_leung.Tolerance = 0.1,
+    ) -> np.ndarray:
+        exemplar, known = self.statistics["exemplar"], self.statistics["known"]
+        pixels, pairs = exemplar.reshape(len(exemplar), -1), prod(canvas.shape) * known.size
+
+        def copied(origins: np.ndarray) -> np.ndarray:
+            return pixels[:, np.where(origins < 0, known.argmax(), origins)]
+
+        def show(origins: np.ndarray) -> None:
+            canvas.show(copied, origins)
+
+        if method == "auto":
+            grown = window is not None or (block is None and pairs <= GROWN_BY_DEFAULT)
+            method = "efros-leung" if grown else "quilting"
+        if method == "quilting":
+            block = block or round(3 * np.count_nonzero(known) ** 0.25)
+            return copied(
+                quilt(exemplar, known, canvas.shape, canvas.rng, canvas.work, block, tolerance, canvas.tileable, show)
+            )
+        if pairs > MOST_GROWN:
+            raise ValueError(
+                f"growing {prod(canvas.shape):,} pixels, each searched for among {known.size:,}, would take hours; "
+                "use quilting, a smaller exemplar or a smaller sample"
+            )
+        settings = {"window": window or WINDOW, "tolerance": tolerance, "tileable": canvas.tileable, "usable": known}
+        return copied(efros_leung.synthesize(exemplar, canvas.shape, canvas.rng, canvas.work, **settings))
+
+    def check(self, archive: Archive) -> None:
+        exemplar = archive.array("exemplar", (self.channels, None, None), "buif", -LARGEST_VALUE, LARGEST_VALUE)
+        archive.require(archive.array("known", exemplar.shape[1:], "b").any(), "none of its pixels is known")

@@ -1,0 +1,146 @@
+"""Make new texture from a layer, a region of it, or an opened model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from magicgui.widgets import CheckBox, SpinBox
+from napari.components import ViewerModel
+from napari.layers import Image, Labels, Shapes
+
+from napari_priors.api.synthesis import DEFAULT_MODEL, MODELS
+from napari_priors.engine.options import options_of
+from napari_priors.layers.planes import whole_plane
+from napari_priors.layers.provenance import model_of, record_of
+from napari_priors.layers.synthesis import synthesize
+from napari_priors.models.base import ImageModel
+from napari_priors.plugin.common.controls import Note, Row, button, choice
+from napari_priors.plugin.common.dock import Dock
+from napari_priors.plugin.common.layer_choice import TEMPORARY
+from napari_priors.plugin.common.options import OptionsForm
+from napari_priors.plugin.common.result_buttons import ResultButtons
+from napari_priors.plugin.common.script import layer_script
+from napari_priors.plugin.planes import LiveLayer
+
+CARRIED = "this layer's model"
+CLOUDS = "1/f noise"
+SEEDS = 2**31
+
+
+class SynthesizeDock(Dock):
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(napari_viewer)
+        self.image = self.layer_choice("Exemplar", "The texture to imitate, at the sliders' plane, or an opened model.")
+        self.region = self.layer_choice(
+            "Region", "Learn only from the pixels under these marks.", (Shapes, Labels), empty="whole plane"
+        )
+        self.model = choice("Model", "What is kept of the exemplar; all else is drawn anew.", MODELS, DEFAULT_MODEL)
+        self.summary = Note(tooltip="What the chosen model is good for.")
+        self.rows, self.columns = (
+            SpinBox(value=512, min=1, max=65536, step=64, tooltip=f"The new image's {side}, in pixels.")
+            for side in ("height", "width")
+        )
+        self.seed = SpinBox(label="Seed", min=0, max=SEEDS - 1, step=1, tooltip="The same seed gives the same image.")
+        self.tileable = CheckBox(text="Tileable", tooltip="Make opposite edges join, so that copies show no seam.")
+        self.run_button = button(
+            "Synthesize",
+            "Add a layer of new texture. It carries the model: save that with File > Save, as a .prior file.",
+            self.run,
+        )
+        self.another_button = button("Try another", "Replace the last result, using the next seed.", self.try_another)
+        self.result_buttons = ResultButtons(self)
+        self.options = OptionsForm()
+        self.match = Note(tooltip="The last result's error in each group of statistics, relative to their size.")
+        self.form.add(
+            *(self.image, self.region, self.model, self.summary),
+            *(Row(self.rows, self.columns, label="Height, width"), self.seed, self.tileable),
+            *(Row(self.run_button, self.another_button), self.result_buttons),
+        )
+        self.section("Options", self.options)
+        self._match_section = self.section("How closely the statistics were met", self.match).parentWidget()
+        self.draft = LiveLayer(self.viewer)
+
+        self.image.changed.connect(self._list_models)
+        self.model.changed.connect(self._show_model)
+        self.runner.busy_changed.connect(self.draft.clear)
+        self.listen(self.viewer.layers.events.removed, self._stop_with_draft)
+        self._show_misfit({})
+        self._list_models()
+
+    def _carried(self) -> ImageModel | None:
+        model = None if self.image.value is None else model_of(self.image.value)
+        return model if isinstance(model, ImageModel) else None
+
+    def _list_models(self) -> None:
+        before, carried = self.model.value, self._carried()
+        with self.model.changed.blocked():
+            self.model.choices = [*MODELS, CLOUDS, *([CARRIED] if carried else [])]
+            # A result that only just became the first layer must not change what "Try another" does.
+            if carried and self.image.value is not self.result_buttons.layer:
+                self.model.value = CARRIED
+            else:
+                self.model.value = DEFAULT_MODEL if before == CARRIED else before
+        if self.model.value != before or before == CARRIED or not self.summary.text():
+            self._show_model()
+
+    def _show_model(self) -> None:
+        name, carried = self.model.value, self._carried()
+        if name == CARRIED and carried:
+            summary, options = f"A {carried.describe()}.", carried.sampling_defaults()
+        elif name == CLOUDS:
+            summary = "Clouds of mean 0 and variance 1, from no exemplar."
+            options = {"alpha": replace(options_of(MODELS["gaussian"].measure)["alpha"], default=1.0, optional=False)}
+        else:
+            summary, options = MODELS[name].summary, MODELS[name].declared_options()
+        self.summary.setText(summary)
+        self.options.show_options(options)
+        self.image.enabled, self.region.enabled = name != CLOUDS, name in MODELS
+
+    def run(self) -> None:
+        self._synthesize(replacing=None)
+
+    def try_another(self) -> None:
+        self.seed.value = (self.seed.value + 1) % SEEDS
+        self._synthesize(replacing=self.result_buttons.layer)
+
+    def _synthesize(self, replacing: Image | None) -> None:
+        name, region = self.model.value, None
+        image = None if name == CLOUDS else self.image.required()
+        options: dict[str, Any] = {"shape": (self.rows.value, self.columns.value), "rng": self.seed.value}
+        if name in MODELS:
+            region = self.region.value
+            chosen = {"region": region, "plane": whole_plane(self.viewer, image)[:-2] or None}
+            options |= {key: value for key, value in chosen.items() if value is not None}
+        options |= ({"tileable": True} if self.tileable.value else {}) | self.options.values()
+        arguments = [image] if name == CARRIED else [image, "gaussian" if name == CLOUDS else name]
+        script = layer_script("synthesize", *arguments, **options)
+
+        def done(layer: Image) -> None:
+            if replacing is not image and replacing in self.viewer.layers:
+                self.viewer.layers.remove(replacing)
+            self.result_buttons.offer(layer, script)
+            self.viewer.add_layer(layer)
+            self._show_misfit(record_of(layer).get("misfit", {}))
+
+        self.start(
+            "Synthesizing",
+            lambda run: synthesize(*arguments, **options, progress=run.progress, show=run.show),
+            done,
+            layers=[image, region],
+            show=self._show_draft,
+        )
+
+    def _show_misfit(self, misfit: dict[str, float]) -> None:
+        self.match.setText("\n".join(f"{name.replace('_', ' ')}: {error:.1%} off" for name, error in misfit.items()))
+        self.form.set_shown(self._match_section, bool(misfit))
+
+    def _show_draft(self, make_layer: Callable[[], Image]) -> None:
+        layer = make_layer()
+        layer.name, layer.metadata[TEMPORARY] = f"{layer.name} (converging)", True
+        self.draft.show(layer)
+
+    def _stop_with_draft(self, event: Any) -> None:
+        if event.value is self.draft.layer:
+            self.cancel()
