@@ -37,8 +37,11 @@ def pytest_runtest_makereport():
 
 @pytest.fixture
 def viewer_model():
+    """A viewer without Qt, which knows the installed readers, writers and samples."""
     from napari.components import ViewerModel
+    from napari.plugins import _initialize_plugins
 
+    _initialize_plugins()
     return ViewerModel()
 
 
@@ -61,21 +64,38 @@ def wait_until():
 
 
 @pytest.fixture
-def window(monkeypatch, wait_until):
-    """A real viewer, with settings of its own. An error in a Qt callback fails the test."""
-    import napari
+def application(monkeypatch, wait_until):
+    """Qt, with napari settings of its own. An error in a callback fails the test."""
     from napari import settings
+    from napari.qt import get_qapp
 
     errors = []
     monkeypatch.setattr(sys, "excepthook", lambda _kind, error, _traceback: errors.append(error))
     monkeypatch.setattr(settings, "_SETTINGS", settings.NapariSettings(config_path=None))
+    yield get_qapp()
+    wait_until(lambda: not any(thread.name == "napari-priors job" for thread in threading.enumerate()))
+    if errors:
+        raise errors[0]
+
+
+@pytest.fixture
+def bare_dock(application, viewer_model):
+    """Makes a dock of a given class on `viewer_model`, which is much quicker than opening a window."""
+    docks = []
+    yield lambda kind: docks.append(kind(viewer_model)) or docks[-1]
+    for dock in docks:
+        dock.deleteLater()
+
+
+@pytest.fixture
+def window(application):
+    """A real viewer."""
+    import napari
+
     viewer = napari.Viewer(show=False, show_welcome_screen=False)
     yield viewer
     if viewer in napari.Viewer._instances:
         viewer.close()
-    wait_until(lambda: not any(thread.name == "napari-priors job" for thread in threading.enumerate()))
-    if errors:
-        raise errors[0]
 
 
 @pytest.fixture

@@ -13,9 +13,12 @@ pytestmark = pytest.mark.window
 
 
 @pytest.fixture
-def dock(window):
+def dock(request, bare_dock):
     from napari_priors.plugin.common.dock import Dock
 
+    if "window" not in request.fixturenames:
+        return bare_dock(Dock)
+    window = request.getfixturevalue("window")
     dock = Dock(window)
     window.window.add_dock_widget(dock, name="test")
     return dock
@@ -89,7 +92,7 @@ def test_an_error_becomes_a_notification(dock, wait_until, notifications, kind):
     assert notifications == ["the cause"]
 
 
-def test_markup_in_an_error_stays_text(window, notifications):
+def test_markup_in_an_error_stays_text(application, notifications):
     from qtpy.QtCore import Qt
     from qtpy.QtWidgets import QLabel
 
@@ -124,22 +127,22 @@ def test_compiling_is_announced(dock, wait_until):
     assert dock.status.text() == ""
 
 
-def test_a_layer_choice_follows_the_viewer_and_keeps_its_layer(window, dock):
+def test_a_layer_choice_follows_the_viewer_and_keeps_its_layer(viewer_model, dock):
     choice, changes = dock.layer_choice("Image", "Which."), []
     optional = dock.layer_choice("Other", "Which.", empty="none")
     dock.form.add(choice, optional)
     choice.changed.connect(changes.append)
     with pytest.raises(ValueError, match="No layer is chosen for 'Image'"):
         choice.required()
-    first, second = window.add_image(np.zeros((8, 8))), window.add_image(np.ones((8, 8)))
-    window.add_labels(np.zeros((8, 8), int))
+    first, second = viewer_model.add_image(np.zeros((8, 8))), viewer_model.add_image(np.ones((8, 8)))
+    viewer_model.add_labels(np.zeros((8, 8), int))
     assert (choice.choices, optional.choices, optional.value) == ((first, second), (None, first, second), None)
     choice.value = second
     second.name = "renamed"
-    window.layers.reverse()
+    viewer_model.layers.reverse()
     assert (choice.value, choice.current_choice) == (second, "renamed")
-    window.layers.remove(second)
-    window.layers.clear()
+    viewer_model.layers.remove(second)
+    viewer_model.layers.clear()
     assert changes == [first, second, first, None]
 
 
@@ -155,7 +158,7 @@ def method(
     pass
 
 
-def test_options_round_trip_through_their_controls(window):
+def test_options_round_trip_through_their_controls(application):
     from napari_priors.plugin.common.options import OptionsForm
 
     form = OptionsForm(options_of(method))

@@ -2,23 +2,36 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+from pathlib import Path
+
 import numpy as np
+import pint
 from napari.layers import Image
 
 from napari_priors.engine.axes import resolve_axes
+from napari_priors.files.formats import open_image
+from napari_priors.files.image import ImageFile
+from napari_priors.files.units import SYMBOLS
 from napari_priors.layers.geometry import finest, world_matrix
-from napari_priors.layers.provenance import record_of
+from napari_priors.layers.provenance import record_of, source_path
 
 _LETTERS = {"time": "T", "frame": "T", "channel": "C", "depth": "Z", "slice": "Z", "row": "Y", "column": "X"}
 
 
-def layer_axes(layer: Image) -> str:
-    """One letter per axis of `finest(layer)`: from its record, else its axis labels, else its file, else Q."""
+def layer_axes(layer: Image, given: str | None = None) -> str:
+    """One checked letter per axis of `finest(layer)`: as given, or from its record, its axis labels or its file."""
     shape = finest(layer).shape
+    if given is not None:
+        return resolve_axes(shape, given)
     recorded = record_of(layer).get("axes")
     if isinstance(recorded, str) and len(recorded) == len(shape):
         return recorded
-    return _labelled_axes(layer) or "YX".rjust(layer.ndim, "Q") + "S" * layer.rgb
+    labelled, filed = _labelled_axes(layer), _file_axes(layer)
+    # Labels that only confirm a part of what the file says do not hide the rest.
+    if filed and (not labelled or all(own in (other, "Q", "S") for own, other in zip(labelled, filed, strict=True))):
+        return filed
+    return labelled or "YX".rjust(layer.ndim, "Q") + "S" * layer.rgb
 
 
 def _labelled_axes(layer: Image) -> str | None:
@@ -34,9 +47,60 @@ def _labelled_axes(layer: Image) -> str | None:
         return None
 
 
+def source_file(layer: Image) -> ImageFile | None:
+    """The header of the file behind a layer; None if there is none, or only another reader understands it."""
+    try:
+        path = source_path(layer)
+        return _header(path, Path(path).stat().st_mtime_ns) if path else None
+    except (OSError, ValueError):
+        return None
+
+
+@lru_cache(16)
+def _header(path: str, _modified: int) -> ImageFile:
+    return open_image(path)
+
+
+def _file_axes(layer: Image) -> str | None:
+    """The file's axes, if the layer has its shape, perhaps less axes of length 1 or split into channels."""
+    if (file := source_file(layer)) is None:
+        return None
+    whole = list(zip(file.axes, file.data.shape, strict=True))
+    squeezed = [(letter, size) for letter, size in whole if size > 1 or letter in "YX"]
+    one_channel = [[pair for pair in pairs if pair[0] not in "CS"] for pairs in (whole, squeezed)]
+    for pairs in (whole, squeezed, *one_channel):
+        letters, shape = zip(*pairs, strict=True)
+        if shape == tuple(finest(layer).shape):
+            return "".join(letters)
+    return None
+
+
 def layer_spacing(layer: Image, axes: str) -> dict[str, float] | None:
-    """The voxel size along those of Z, Y and X that `axes` has, in the unit of X; None if nothing gives it."""
-    unit = layer.units[min(axes.index("X"), layer.ndim - 1)]
+    """The voxel's size along Z, Y and X, in `spacing_unit`: from a layer's record, its scale or its file."""
+    known = record_of(layer).get("spacing") or _scaled_spacing(layer, axes)
+    if not known and _file_axes(layer) and (file := source_file(layer)):
+        known = file.voxel_size()
+    return {letter: size for letter, size in (known or {}).items() if letter in axes} or None
+
+
+def _unit_of_x(layer: Image, axes: str) -> pint.Unit:
+    return layer.units[min(axes.index("X"), layer.ndim - 1)]
+
+
+def _scaled_spacing(layer: Image, axes: str) -> dict[str, float] | None:
+    unit = _unit_of_x(layer, axes)
     steps = np.linalg.norm(world_matrix(layer, [unit] * layer.ndim)[:-1, :-1], axis=0)
-    spacing = {letter: float(step) for letter, step in zip(axes, steps, strict=False) if letter in "ZYX"}
-    return None if np.allclose(list(spacing.values()), 1) else spacing
+    spacing = {
+        letter: float(f"{step:.12g}")
+        for letter, step, own in zip(axes, steps, layer.units, strict=False)
+        if letter in "ZYX" and own.dimensionality == unit.dimensionality
+    }
+    return spacing if str(unit) in SYMBOLS or set(spacing.values()) != {1} else None
+
+
+def spacing_unit(layer: Image, axes: str) -> str:
+    """The symbol of the unit of `layer_spacing`, or nothing if it has none."""
+    if _scaled_spacing(layer, axes):
+        return SYMBOLS.get(str(_unit_of_x(layer, axes)), "")
+    name = file.units.get("X", "") if (file := source_file(layer)) else ""
+    return SYMBOLS.get(name, name)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import product
 
+import dask.array as da
 import numpy as np
 import pint
 from napari.components import ViewerModel
@@ -16,6 +17,12 @@ from napari_priors.engine.axes import Array, as_image
 def finest(layer: Layer) -> Array:
     """An Image or Labels layer's data at full resolution. Lazy data is not read."""
     return as_image(layer.data[0] if layer.multiscale else layer.data)
+
+
+def as_dask(image: Array) -> da.Array:
+    """`image` as a dask array, without reading or hashing it."""
+    image = as_image(image)
+    return image if isinstance(image, da.Array) else da.from_array(image, name=False)
 
 
 def require_image(layer: object) -> None:
@@ -93,5 +100,24 @@ def placement(
             "affine": affine,
         }
     # A rotation or shear cannot be cut to fewer axes, so the whole linear part goes into the affine.
-    linear = matrix[-ndim - 1 : -1, -ndim - 1 : -1] / layer.scale[-ndim:]
-    return common | {"translate": np.linalg.solve(linear, (matrix @ start)[-ndim - 1 : -1]), "affine": linear}
+    linear = np.eye(ndim + 1)
+    linear[:-1, :-1] = matrix[-ndim - 1 : -1, -ndim - 1 : -1] / layer.scale[-ndim:]
+    return common | {"translate": np.linalg.solve(linear, (matrix @ start)[-ndim - 1 :])[:-1], "affine": linear}
+
+
+def central_part(region: tuple[slice, ...], side: int) -> tuple[slice, ...]:
+    """The middle of a region, at most `side` long on every axis."""
+    starts = [part.start + max(part.stop - part.start - side, 0) // 2 for part in region]
+    return tuple(slice(start, min(start + side, part.stop)) for start, part in zip(starts, region, strict=True))
+
+
+def region_in_view(viewer: ViewerModel, layer: Image, axes: str) -> tuple[slice, ...]:
+    """The `visible_region` of one YX plane, or an error that says how to bring one into view."""
+    if sorted(axes[axis] for axis in displayed_axes(viewer, layer)) != ["X", "Y"]:
+        raise ValueError("This needs the 2-D view of Y and X.")
+    if (region := visible_region(viewer, layer)) is None:
+        raise ValueError("The image is not in view.")
+    across = [part for letter, part in zip(axes[: layer.ndim], region, strict=False) if letter not in "YX"]
+    if any(part.stop - part.start > 1 for part in across):
+        raise ValueError("The view cuts across the image's planes.")
+    return region

@@ -21,6 +21,15 @@ def model_of(layer: Layer) -> Any:
     return layer.metadata.get(MODEL)
 
 
+def carried(value: Any) -> Any:
+    """The model that `value` carries if it is a layer; otherwise `value` itself."""
+    if not isinstance(value, Layer):
+        return value
+    if model_of(value) is None:
+        raise ValueError(f"the layer {value.name!r} carries no model; a denoised layer or an opened .prior file does")
+    return model_of(value)
+
+
 def source_path(layer: Layer) -> str | None:
     """The file that a layer, or the layer that it was made from, was read from."""
     return layer.source.path or layer.metadata.get(SOURCE_FILE)

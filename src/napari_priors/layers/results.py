@@ -50,12 +50,13 @@ def result_layer(
 ) -> Image:
     """A layer named after `source` and `suffix`, not yet added to a viewer.
 
-    `data` has the source's axes or only the last of them; `origin` and `step` are as for `placement`. `record` says
-    how it was made, in JSON-able values, and gains the version, the source's name and the source's own record.
+    `data`, an array or a list of levels, has the source's axes or only the last of them. `origin` and `step` are as for
+    `placement`. `record` says how it was made, in JSON-able values, and gains the version and the source's own record.
     `settings` are arguments of `Image` that replace the source's; `metadata` among them is added to ours.
     """
-    arguments = appearance(source) | {"name": f"{source.name} {suffix}", "multiscale": False} | settings
-    ndim = len((data[0] if arguments["multiscale"] else data).shape) - arguments["rgb"]
+    levels = data if isinstance(data, list) else [data]
+    arguments = appearance(source) | {"name": f"{source.name} {suffix}", "multiscale": len(levels) > 1} | settings
+    ndim = len(levels[0].shape) - arguments["rgb"]
     earlier = {"previous": record_of(source)} if record_of(source) else {}
     metadata = {
         RECORD: {"version": __version__, "source": source.name, **record, **earlier},
@@ -64,7 +65,9 @@ def result_layer(
         **arguments.pop("metadata", {}),
     }
     metadata = {key: value for key, value in metadata.items() if value is not None}
-    layer = Image(data, metadata=metadata, **placement(source, ndim, origin, step) | arguments)
+    layer = Image(
+        levels if len(levels) > 1 else levels[0], metadata=metadata, **placement(source, ndim, origin, step) | arguments
+    )
     if "contrast_limits" not in settings:
         layer.contrast_limits_range = source.contrast_limits_range
     return layer

@@ -14,6 +14,8 @@ from napari_priors.plugin.common.errors import notifying
 
 Control = Widget | QWidget
 
+LABEL_WIDTH = 76
+
 
 def native(control: Control) -> QWidget:
     return control.native if isinstance(control, Widget) else control
@@ -65,6 +67,11 @@ class Note(QLabel):
         self.setText(text)
         self.setToolTip(tooltip)
 
+    def setText(self, text: str | None) -> None:
+        """An empty note takes no room."""
+        super().setText(text)
+        self.setMaximumHeight(10_000 if text else 0)
+
 
 class Form(QWidget):
     """A column of controls, each beside its `label`. Buttons, check boxes and those without a label span it."""
@@ -81,13 +88,15 @@ class Form(QWidget):
     def add(self, *controls: Control) -> None:
         for control in controls:
             widget = native(control)
-            if widget.toolTip():  # Qt wraps a tooltip only if it is markup.
-                widget.setToolTip(f"<p>{html.escape(widget.toolTip(), quote=False)}</p>")
+            if isinstance(control, Widget) and control.tooltip:  # Qt wraps a tooltip only if it is markup.
+                control.tooltip = f"<p>{html.escape(control.tooltip, quote=False)}</p>"
+                widget.setToolTip(control.tooltip)
             if isinstance(widget, QComboBox):  # A long name must not widen the dock.
                 widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
                 widget.setMinimumContentsLength(8)
             if getattr(control, "label", "") and not isinstance(control, PushButton | CheckBox):
                 label = QLabel(control.label)
+                label.setMinimumWidth(LABEL_WIDTH)  # Lines up the rows of nested forms.
                 label.setToolTip(widget.toolTip())
                 self._rows.addRow(label, widget)
             else:

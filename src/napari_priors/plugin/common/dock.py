@@ -101,6 +101,21 @@ class Dock(QWidget):
         emitter.connect(callback)
         self._cleanup.callback(emitter.disconnect, callback)
 
+    def watch(self, choice: LayerChoice, names: tuple[str, ...], callback: Callable[[], object]) -> None:
+        """Call back when another layer is chosen, and on the chosen one's events of these `names`."""
+        connections = self._cleanup.enter_context(ExitStack())
+
+        def follow() -> None:
+            connections.close()
+            for name, emitter in choice.value.events.emitters.items() if choice.value is not None else ():
+                if name in names:
+                    emitter.connect(callback)
+                    connections.callback(emitter.disconnect, callback)
+
+        follow()
+        choice.changed.connect(follow)
+        choice.changed.connect(callback, max_args=0)
+
     def new_runner(self) -> Runner:
         """A runner for work beside the main job. It has no progress bar, and its `failed` is left to the caller."""
         runner = Runner(self)
@@ -129,8 +144,8 @@ class Dock(QWidget):
         self._show_progress(0)
 
     def cancel(self) -> None:
-        self._doing = "Stopping…"
         self.runner.cancel()
+        self.status.setText("Stopping…" if self.runner.busy else "")
 
     def _stop_users_of(self, event: Any) -> None:
         for runner in self._runners:

@@ -23,9 +23,9 @@ _FORMATS = {
 }
 
 
-def ask_where_to_save(parent: QWidget, name: str) -> Path | None:
+def ask_where_to_save(parent: QWidget, name: str, title: str = "Save result") -> Path | None:
     """A path that the user has chosen, and agreed to replace if it exists; None if they chose none."""
-    dialog = QFileDialog(parent, "Save result", get_save_history()[0], ";;".join(_FORMATS))
+    dialog = QFileDialog(parent, title, get_save_history()[0], ";;".join(_FORMATS))
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     # The dialog must add the suffix itself, or it would ask about replacing another file than the one we write.
     dialog.setDefaultSuffix(".tif")

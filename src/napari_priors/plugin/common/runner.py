@@ -116,7 +116,8 @@ class Runner(QObject):
     def _poll(self) -> None:
         run, _, done, show = self._runs[0]
         if not run.outcome.done():
-            self.progressed.emit(run.fraction)
+            if not (newest := self._runs[-1][0]).cancelled:
+                self.progressed.emit(newest.fraction)
             if run.shown and show is not None and not run.cancelled:
                 self._deliver(lambda: show(run.shown.pop()))
             return

@@ -1,0 +1,59 @@
+"""Compare: every method on what is in view."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from napari_priors.engine.work import working
+from napari_priors.layers.comparison import Trial, compare
+from napari_priors.layers.geometry import central_part, region_in_view
+from napari_priors.plugin.common.controls import Form, button
+from napari_priors.plugin.common.dock import Dock
+from napari_priors.plugin.common.runner import Run
+from napari_priors.plugin.denoise.request import Request
+
+if TYPE_CHECKING:
+    from napari_priors.plugin.denoise.compare_window import CompareWindow
+
+LARGEST_SIDE = 512
+
+
+class ComparePanel(Form):
+    def __init__(self, dock: Dock, make_request: Callable[[], Request]) -> None:
+        self.reference = dock.layer_choice(
+            "Clean image", "The same image without noise, if you have it. Each result then gets a score.", empty="none"
+        )
+        self.button = button(
+            "Compare methods in view",
+            f"Run every method on what is on screen, up to {LARGEST_SIDE} pixels a side, and show the results side by "
+            "side with what each removed.",
+            self.compare,
+        )
+        super().__init__(self.reference, self.button)
+        self._dock, self._make_request = dock, make_request
+        self.results: CompareWindow | None = None
+
+    def compare(self) -> None:
+        request, reference = self._make_request(), self.reference.value
+        shared = ("axes", "strength", "spacing", "hot_pixels")
+        settings = {name: value for name, value in request.settings.items() if name in shared}
+        region = central_part(region_in_view(self._dock.viewer, request.layer, settings["axes"]), LARGEST_SIDE)
+
+        def job(run: Run) -> list[Trial]:
+            noise, trials = request.measure(lambda _: run.progress(0)), []
+            with working(progress=run.progress) as work:
+                for trial in compare(request.layer, region, reference, work, noise=noise, **settings):
+                    trials.append(trial)
+                    run.show(list(trials))
+            return trials
+
+        def show(trials: list[Trial]) -> None:
+            results.show_trials(request.layer, trials)
+
+        from napari_priors.plugin.denoise.compare_window import CompareWindow  # matplotlib is slow to import.
+
+        if self.results is not None:
+            self.results.deleteLater()
+        self.results = results = CompareWindow(self)
+        self._dock.start("Comparing", job, show, layers=[request.layer, reference], show=show)

@@ -1,0 +1,144 @@
+"""Where the noise model comes from, and what it says."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from magicgui.widgets import LineEdit
+from napari.layers import Labels, Shapes
+from qtpy.QtCore import QTimer, Signal
+
+from napari_priors.api.noise import resolve_noise
+from napari_priors.engine.work import Progress, working
+from napari_priors.layers.geometry import finest
+from napari_priors.layers.noise import estimate_noise
+from napari_priors.layers.provenance import model_of
+from napari_priors.noise.model import NoiseModel
+from napari_priors.plugin.common.controls import Form, Note, choice
+from napari_priors.plugin.common.dock import COMPILING, Dock
+from napari_priors.plugin.common.layer_choice import LayerChoice
+from napari_priors.plugin.common.runner import is_compiling
+
+SETTLE_MILLISECONDS = 150
+SOURCES = {
+    "measured in the image": "blind",
+    "measured in a flat region": "flat",
+    "measured from repeated frames": "frames",
+    "as in another layer": "layer",
+    "typed in": "sigma",
+}
+
+
+class NoisePanel(Form):
+    """Measures in the background whenever its inputs change. `model` is None until that is done."""
+
+    changed = Signal()
+
+    def __init__(self, dock: Dock, image: LayerChoice, axes: Callable[[], str]) -> None:
+        self.source = choice(
+            "Noise",
+            "How the noise is found. Measuring it in the image needs nothing from you, and suits most images.",
+            SOURCES.items(),
+        )
+        self.flat = dock.layer_choice(
+            "Region", "Shapes or Labels over an even area, such as background, with no structure.", (Shapes, Labels)
+        )
+        self.frames = choice(
+            "Repeats along", "The axis whose planes show one still scene again and again.", ["T", "Z", "Q"]
+        )
+        self.carrier = dock.layer_choice(
+            "Layer",
+            "A denoised layer or an opened .prior file, from the same instrument at the same settings.",
+            accept=lambda layer: isinstance(model_of(layer), NoiseModel),
+        )
+        self.sigma = LineEdit(
+            label="Sigma",
+            tooltip="The noise's standard deviation in the image's own counts, or one per channel with spaces between. "
+            "The noise is then taken to be the same at every brightness, and independent from pixel to pixel.",
+        )
+        self.finding = Note(tooltip="The noise that will be removed.")
+        self._inputs = {"flat": self.flat, "frames": self.frames, "layer": self.carrier, "sigma": self.sigma}
+        super().__init__(self.source, *self._inputs.values(), self.finding)
+
+        self.model: NoiseModel | None = None
+        self._image, self._axes = image, axes
+        self._runner = dock.new_runner()
+        self._runner.failed.connect(self._explain)
+        self._runner.progressed.connect(self._show_waiting)
+        self._timer = QTimer(self)
+        self._timer.setSingleShot(True)
+        self._timer.timeout.connect(self._measure)
+        for control in (self.source, self.frames, self.sigma):
+            control.changed.connect(self.invalidate)
+        dock.watch(self.flat, ("data", "paint", "labels_update", "scale", "translate"), partial(self._edited, "flat"))
+        dock.watch(self.carrier, (), partial(self._edited, "layer"))
+
+    @property
+    def busy(self) -> bool:
+        return self._timer.isActive() or self._runner.busy
+
+    def _edited(self, source: str) -> None:
+        if self.source.value == source:
+            self.invalidate()
+
+    def invalidate(self) -> None:
+        """Forget the model, and measure again once the user pauses."""
+        for source, control in self._inputs.items():
+            self.set_shown(control, self.source.value == source)
+        self._runner.cancel()
+        self._timer.start(SETTLE_MILLISECONDS)
+        self.show_model(None)
+
+    def typed_sigma(self) -> float | list[float]:
+        try:
+            sigmas = [float(word) for word in self.sigma.value.replace(", ", " ").split() or [""]]
+        except ValueError:
+            raise ValueError(
+                f"Sigma must be a number such as 2.5, or one per channel; got {self.sigma.value!r}"
+            ) from None
+        return sigmas if len(sigmas) > 1 else sigmas[0]
+
+    def recipe(self) -> Callable[[Progress], NoiseModel]:
+        """A function that makes the model from the controls as they are now, on any thread."""
+        layer, axes, source = self._image.required(), self._axes(), self.source.value
+        if source in ("layer", "sigma"):
+            given = model_of(self.carrier.required()) if source == "layer" else self.typed_sigma()
+            return partial(_checked, finest(layer), given, axes)
+        options = {"flat": self.flat.required()} if source == "flat" else {}
+        options |= {"frames": self.frames.value} if source == "frames" else {}
+        return lambda progress: estimate_noise(layer, axes, progress=progress, **options)
+
+    def argument(self) -> Callable[[NoiseModel], Any]:
+        """From the model that `recipe` makes, the shortest `noise=` that gives it again."""
+        if self.source.value in ("blind", "sigma"):
+            typed = self.typed_sigma() if self.source.value == "sigma" else None
+            return lambda _: typed
+        return NoiseModel.to_dict
+
+    def _measure(self) -> None:
+        if self._image.value is not None:
+            try:
+                recipe = self.recipe()
+            except (ValueError, TypeError) as error:
+                self._explain(error)
+            else:
+                self._runner.start(lambda run: recipe(run.progress), self.show_model, layers=[self._image.value])
+
+    def show_model(self, model: NoiseModel | None) -> None:
+        self.model = model
+        self.finding.setText("" if model is None else model.describe())
+        self.changed.emit()
+
+    def _show_waiting(self) -> None:
+        self.finding.setText(COMPILING if is_compiling() else "Measuring the noise…")
+
+    def _explain(self, error: Exception) -> None:
+        self.finding.setText(str(error))
+        self.changed.emit()
+
+
+def _checked(image: Any, noise: Any, axes: str, progress: Progress) -> NoiseModel:
+    with working(progress=progress) as work:
+        return resolve_noise(image, noise, axes, work)
