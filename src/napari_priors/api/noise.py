@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import ndimage
 
 from napari_priors.engine.axes import Array, as_image, colour_count, resolve_axes
 from napari_priors.engine.memory import require_memory
@@ -23,7 +22,6 @@ from napari_priors.noise.simulation import correlated_noise
 from napari_priors.noise.survey import survey
 
 NOISE_KINDS = ("white", "poisson-gaussian", "correlated")
-SMALLEST_FLAT_SIDE = 16
 
 
 def estimate_noise(
@@ -48,7 +46,8 @@ def estimate_noise(
         The letter of an axis, such as "T", along which the same scene was recorded again and again. The noise is
         measured on the differences between frames, so a pattern that is fixed on the sensor is left out.
     flat
-        A boolean mask of shape (rows, columns), True on a region with nothing in it but noise.
+        A boolean mask, True on a region of at least 16 x 16 pixels with nothing in it but noise. It has the shape of
+        one plane, for all planes, or that of the image without its colour samples.
     """
     image = as_image(image)
     axes = resolve_axes(image.shape, axes)
@@ -69,14 +68,19 @@ def _frame_axis(image: Array, axes: str, frames: str | None) -> int | None:
 
 
 def _flat_mask(image: Array, axes: str, flat: ArrayLike | None) -> np.ndarray | None:
+    """With the image's axes, of length 1 wherever the mask is the same in all planes."""
     if flat is None:
         return None
-    mask, shape = np.asarray(flat, bool), tuple(image.shape[axes.index(letter)] for letter in "YX")
-    if mask.shape != shape:
-        raise ValueError(f"flat must be a mask over rows and columns, of shape {shape}; got shape {mask.shape}")
-    boxes = ndimage.find_objects(mask.view(np.uint8))
-    if not (boxes and ndimage.minimum_filter(mask[boxes[0]], SMALLEST_FLAT_SIDE, mode="constant").any()):
-        raise ValueError(f"the flat region is too small: it must hold a square of {SMALLEST_FLAT_SIDE} pixels a side")
+    mask = np.asarray(flat, bool)
+    covered = "YX" if mask.ndim == 2 else "QCTZYX"
+    plane, whole = (tuple(n for a, n in zip(axes, image.shape, strict=True) if a in k) for k in ("YX", "QCTZYX"))
+    if mask.shape not in (plane, whole):
+        shapes = " or ".join(map(str, dict.fromkeys((plane, whole))))
+        raise ValueError(f"flat must be a mask of shape {shapes}; got shape {mask.shape}")
+    mask = np.expand_dims(mask, [axis for axis, letter in enumerate(axes) if letter not in covered])
+    mask = mask[tuple(slice(None if stride else 1) for stride in mask.strides)]
+    if not mask.any():
+        raise ValueError("the flat region is empty: mark an even area, such as background")
     return mask
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -19,18 +19,22 @@ class Blocks:
 
     levels: np.ndarray
     coefficients: np.ndarray
-    # Those that show the noise: not missing, padding, saturated or drawn, and free of hot pixels.
-    usable: np.ndarray
     # Those with few pixels missing.
     complete: np.ndarray
+    # Those that show the noise: complete, not padding or saturated, and free of hot pixels.
+    usable: np.ndarray
     # How many blocks share each pixel, and so count as one.
     overlap: float
+    # Whether most blocks that are not blank lie beside a blank one, as clean objects on a plain ground do.
+    islands: bool
+    # Whether neighbouring pixels are often equal, as in text and drawings, or among a few photons.
+    repetitive: bool
 
     def difference(self, other: Blocks) -> Blocks:
         """What is left of two frames of one scene when the scene is taken away: noise as strong as either's."""
         change = (self.coefficients - other.coefficients) / np.float32(np.sqrt(2))
         usable = self.usable & other.usable & change.any(axis=(2, 3))
-        return Blocks((self.levels + other.levels) / 2, change, usable, self.complete, self.overlap)
+        return replace(self, levels=(self.levels + other.levels) / 2, coefficients=change, usable=usable)
 
 
 def cosine_basis(side: int) -> np.ndarray:
@@ -39,60 +43,68 @@ def cosine_basis(side: int) -> np.ndarray:
 
 
 def cut_blocks(windows: np.ndarray, side: int) -> Blocks:
-    """The blocks of `windows`, (colours, windows, rows, columns), in which NaN is missing."""
+    """The blocks of `windows`, (colours, windows, rows, columns), which run from 0 to 1 with NaN for missing."""
     if min(windows.shape[2:]) < side:
         windows = np.full((len(windows), 1, side, side), np.nan)
     # An odd step does not lock onto the 8 x 8 grid of JPEG.
     step = int(np.clip(side * np.sqrt(windows[0].size / LEAST_PIXELS), 2, side)) - 1 | 1
-    view = sliding_window_view(windows, (side, side), axis=(2, 3))[:, :, ::step, ::step]
-    grid = view.shape[:4]
-    pixels = view.reshape(*grid, side * side).copy()
-    missing = np.isnan(pixels)
-    present = 1 - _share(missing)
-    repeated = _share(
-        (pixels[..., side:] == pixels[..., :-side])[..., 1:] & (pixels[..., 1:] == pixels[..., :-1])[..., side:]
-    )
-    saturated = _share(pixels == np.fmax.reduce(windows, axis=None)) > 0.03
+    view = sliding_window_view(windows.astype(np.float32), (side, side), axis=(2, 3))[:, :, ::step, ::step]
+    pixels = view.copy().reshape(*view.shape[:4], -1)
+    missing, later = np.isnan(pixels), pixels[..., side:]
+    present, saturated = 1 - _share(missing), _share(pixels == 1) > 0.03
+    repeated = _share((later == pixels[..., :-side]) & (later == pixels[..., side - 1 : -1]))
 
     pixels[missing] = 0
-    levels = pixels.mean(axis=-1) / np.maximum(present, 1e-9)
+    levels = np.einsum("...i->...", pixels) / side**2 / np.maximum(present, 1e-9)
     pixels -= levels[..., None]
     pixels[missing] = 0
-    pixels = pixels.astype(np.float32) / np.sqrt(np.maximum(present, 0.5, dtype=np.float32))[..., None]
-    basis = cosine_basis(side).astype(np.float32)
-    coefficients = basis @ (pixels.reshape(-1, side) @ basis.T).reshape(*grid, side, side)
+    pixels /= np.sqrt(np.maximum(present, 0.5))[..., None]
     energy = np.einsum("...i,...i", pixels, pixels)
+    basis = cosine_basis(side).astype(np.float32)
+    coefficients = basis @ (pixels.reshape(-1, side) @ basis.T).reshape(view.shape)
 
-    constant = (repeated == 1) | (energy == 0)
     complete = present >= 1 - MOST_MISSING
-    usable = complete & ~constant
-    plateau = (repeated > 0.25) | ndimage.maximum_filter(constant & (present > 0), (1, 1, 3, 3))
-    usable &= ~plateau | _sparse_counts(coefficients, plateau & usable)
+    constant = complete & ((repeated == 1) | (energy <= 1e-11 * levels**2))
+    varied = complete & ~constant
+    plateau = varied & ((repeated > 0.25) | _beside(constant, side // step))
+    usable = varied & (~plateau | _sparse_counts(coefficients, plateau))
+    if usable.sum() < varied.sum() / 2:
+        # Mostly drawn, like text: noise, if any, is where neighbours are never equal.
+        usable &= repeated < 0.02
+        usable &= usable.sum() > 0.05 * varied.sum()
     if (saturated & usable).sum() < usable.sum() / 2:
         usable &= ~saturated
+    islands = repetitive = False
     if usable.any():
-        one_spike = np.abs(pixels).max(axis=-1) ** 2 > 0.4 * energy
-        usable &= ~(one_spike & (energy > 4.1 * np.quantile(energy[usable], 0.3)))
-    colours = len(windows)
-    return Blocks(
-        levels.reshape(colours, -1),
-        coefficients.reshape(colours, -1, side, side),
-        usable.reshape(colours, -1),
-        complete.reshape(colours, -1),
-        max(side / step, 1) ** 2,
+        quiet, busy = np.quantile(energy[usable], [0.3, 0.75])
+        suspects = usable & (energy > 4.1 * quiet)
+        usable[suspects] = np.square(pixels[suspects]).max(axis=-1) < 0.4 * energy[suspects]
+        blank = complete & (energy < 1e-3 * busy)
+        islands = _beside(blank, side // step)[complete & ~blank].mean() > 0.5
+        repetitive = np.median(repeated[varied]) > 0.1
+    levels, coefficients, complete, usable = (
+        array.reshape(len(array), -1, *array.shape[4:])
+        for array in (levels.astype(float), coefficients, complete, usable)
     )
+    return Blocks(levels, coefficients, complete, usable, (side / step) ** 2, bool(islands), bool(repetitive))
 
 
 def _share(flags: np.ndarray) -> np.ndarray:
-    return np.count_nonzero(flags, axis=-1) / flags.shape[-1] if flags.any() else np.zeros(flags.shape[:-1])
+    counts = flags.sum(axis=-1, dtype=np.uint16) if flags.any() else np.zeros(flags.shape[:-1])
+    return counts.astype(np.float32) / flags.shape[-1]
+
+
+def _beside(flags: np.ndarray, reach: int) -> np.ndarray:
+    return ndimage.maximum_filter(flags, 2 * reach + 1, axes=(2, 3)) if flags.any() else flags
 
 
 def _sparse_counts(coefficients: np.ndarray, plateau: np.ndarray) -> np.ndarray:
     """Which blocks with many equal pixels hold scattered photons, and not the edge of a padding or a drawing."""
     waves = np.cos(np.pi * np.arange(coefficients.shape[-1]) / coefficients.shape[-1])
     energy = coefficients[plateau] ** 2
-    correlation = (energy * (waves[:, None] + waves) / 2).sum(axis=(1, 2)) / energy.sum(axis=(1, 2))
+    down, across = (energy.sum(axis=axis) @ waves / energy.sum(axis=(1, 2)) for axis in (2, 1))
     scattered = np.zeros_like(plateau)
-    if (correlation < 0.31).sum() > 0.7 * len(correlation):
-        scattered[plateau] = correlation < 0.41
+    # A scanner may smear photons along its rows, but not from one row to the next.
+    if (down < 0.27).sum() > 0.7 * len(down):
+        scattered[plateau] = down + across < 0.83
     return scattered

@@ -12,7 +12,7 @@ def is_photograph(windows: np.ndarray) -> bool:
     if not brightness.size:
         return False
     low, middle, high = np.quantile(brightness, [0.02, 0.5, 0.995])
-    shared_noise = _agreement(np.diff(windows[:, :, :: 1 + windows[0].size // 50_000], 2), strongest=1) > 0.5
+    shared_noise = _agreement(np.diff(windows[:, :, :: 1 + windows[0].size // 50_000], 2), strongest=1) > 0.15
     shared_edges = max(_agreement(_binned(windows, size), strongest=0.2) for size in (4, 8))
     # Fluorophores that label the same cells share some edges, but they lie on a dark background.
     if middle - low < 0.2 * (high - low):

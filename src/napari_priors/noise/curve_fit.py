@@ -17,7 +17,7 @@ FLATTEST = 0.1
 MODEL_ERROR = 0.04
 # How much better than a simpler curve a richer one must fit.
 LINE_EVIDENCE, FREE_EVIDENCE = 12, 30
-P = dict(a=0.5, b=0.5, acc=1.5)
+TINY = 1e-30
 
 
 class Points(NamedTuple):
@@ -39,7 +39,8 @@ def measure_variances(blocks: Blocks, power: np.ndarray) -> Points:
         np.float32
     )
     groups = _coefficient_groups(energy, power)
-    detail, middle, noise = (energy @ (groups / groups.sum(axis=0)).astype(np.float32)).T.astype(float)
+    detail, middle, high, highest = (energy @ (groups / groups.sum(axis=0)).astype(np.float32)).T.astype(float)
+    noise = (high + highest) / 2
     bins = _bin_numbers(levels, 3 * blocks.overlap)
     points = []
     for number in np.unique(bins):
@@ -47,26 +48,26 @@ def measure_variances(blocks: Blocks, power: np.ndarray) -> Points:
         busy = detail[members] + middle[members]
         ranked = np.sort(busy)
         least = ranked[min(max(int(FLATTEST * len(busy)), int(2 * blocks.overlap)), len(busy) - 1)] * 1.0001
-        flat = members[busy <= max(least, 2 * P["acc"] * _trimmed_mean(noise[members[busy <= least]]))]
+        flat = members[busy <= max(least, 3 * _trimmed_mean(noise[members[busy <= least]]))]
         variance = _trimmed_mean(noise[flat])
-        error = np.sqrt(2 * blocks.overlap / (len(flat) * groups[:, 2].sum()) + MODEL_ERROR**2)
-        # Texture leaves more in middle frequencies than in high ones, and varies from block to block.
-        doubt = P["a"] * np.log(max(middle[flat].mean() / variance, 1)) + P["b"] * np.log(
-            max(np.median(noise[members]) / variance, 1)
-        )
-        points.append((levels[flat].mean(), variance, error, doubt))
+        chance = np.sqrt(2 * blocks.overlap / (len(flat) * groups[:, 2:].sum()))
+        # Texture falls off with frequency, and varies from block to block.
+        ratios = [middle[flat].mean() / variance, (high[flat].mean() + TINY) / (highest[flat].mean() + TINY)]
+        ratios.append(np.median(noise[members]) / variance)
+        doubt = np.log(np.maximum(np.array(ratios) / (1.05 + 2 * chance), 1)) @ [0.12, 1.5, 0.5]
+        points.append((levels[flat].mean(), variance, np.hypot(chance, MODEL_ERROR), doubt))
     return Points(*np.transpose(points))
 
 
 def _coefficient_groups(energy: np.ndarray, power: np.ndarray) -> np.ndarray:
-    """Three columns of flags: coefficients with most detail, those between, and those where noise stands out best."""
+    """Four columns of flags, from the coefficients with most detail to those where the noise stands out best."""
     shares = (energy[:: 1 + len(energy) // 500] ** 0.25).mean(axis=0).astype(float)
     # Where the noise is weak, rounding and compression drown it.
     strong = np.flatnonzero(power.ravel()[1:] > 0.3 * power.mean())
     radius = np.hypot(*np.indices(power.shape)).ravel()[1:] + 1e-3 * np.arange(len(shares))
     ranked = strong[np.argsort(-radius[strong] if np.ptp(power) < power.mean() else shares[strong])]
-    groups = np.zeros((len(shares), 3), bool)
-    for column, part in zip((2, 1, 0), np.split(ranked, [len(ranked) // 2, len(ranked) * 4 // 5]), strict=True):
+    groups = np.zeros((len(shares), 4), bool)
+    for column, part in zip((3, 2, 1, 0), np.split(ranked, np.array([5, 10, 16]) * len(ranked) // 20), strict=True):
         groups[part, column] = True
     return groups
 
@@ -85,12 +86,14 @@ def _bin_numbers(levels: np.ndarray, least: float) -> np.ndarray:
 
 
 def _trimmed_mean(values: np.ndarray) -> float:
-    return max(float(values[values <= 4.1 * np.median(values)].mean()), 1e-30)
+    return max(float(values[values <= 4.1 * np.median(values)].mean()), TINY)
 
 
 def fit_curve(points: Points) -> VarianceCurve:
     """A constant, a rising line or a free curve. It reaches down to level 0, the darkest pixel, or to where the variance ends."""
-    levels, *measures = points
+    # Blocks across the edge of a thin padding are darker than the camera's offset, and would hold the line up.
+    first = np.argmax(points.doubt <= max(np.median(points.doubt), 0.3))
+    levels, *measures = (column[first:] for column in points)
     (constant,), constant_misfit = fit_floor(np.ones((len(levels), 1)), *measures)
     if constant_misfit < LINE_EVIDENCE or len(levels) < 3:
         return VarianceCurve.line(float(np.median(levels)), constant)
@@ -98,9 +101,9 @@ def fit_curve(points: Points) -> VarianceCurve:
 
     knots = np.interp(np.linspace(0, len(levels) - 1, min(KNOTS, len(levels))), np.arange(len(levels)), levels)
     hats = np.column_stack([np.interp(levels, knots, row) for row in np.eye(len(knots))])
-    nearby = np.interp(knots, levels, np.minimum(points.variances, base + gain * (levels - levels[0])))
+    nearby = np.interp(knots, levels, np.minimum(measures[0], base + gain * (levels - levels[0])))
     # Where the points are in doubt, the curve stays level.
-    steps = np.diff(np.eye(len(knots)), axis=0) / (nearby[1:] + nearby[:-1])[:, None] * P.get("pen", 3)
+    steps = np.diff(np.eye(len(knots)), axis=0) / (nearby[1:] + nearby[:-1])[:, None] * 3
     variances, free_misfit = fit_floor(hats, *measures, steps)
 
     if free_misfit + FREE_EVIDENCE < min(line_misfit, constant_misfit):

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy import ndimage
 
 from napari_priors.noise.blocks import Blocks, cut_blocks
 from napari_priors.noise.curve import VarianceCurve
 from napari_priors.noise.curve_fit import fit_curve, measure_variances
-from napari_priors.noise.grain import WHITE, Grain, block_power, rescaled, total_variance
-from napari_priors.noise.grain_fit import SIDE, band_mean, fit_blurred, fit_unblurred, is_blurred_noise, measure_power
-from napari_priors.noise.plane import OPPONENT, Evidence, PlaneNoise
+from napari_priors.noise.flat_power import SIDE, measure_power
+from napari_priors.noise.grain import WHITE, Channels, block_power, mean_variance, rescaled
+from napari_priors.noise.grain_fit import falls_off, fit_blurred, fit_unblurred, is_noise
+from napari_priors.noise.plane import Evidence, PlaneNoise
 
 SMALL_SIDE = 8
 # A spectrum is not fitted to fewer blocks than this.
 LEAST_BLOCKS = 4
-
-Channels = tuple[tuple[Grain, ...], ...]
 
 
 def estimate_plane(
@@ -31,21 +31,24 @@ def estimate_plane(
     # Working in units of the range makes the result independent of the user's, and float32 safe.
     span = brightest - darkest
 
-    def cut(side: int, where: np.ndarray | None = None) -> Blocks:
-        frames = [(frame - darkest) / span for frame in (windows, repeats) if frame is not None]
-        first, *others = (
-            cut_blocks(frame if where is None else np.where(where, frame, np.nan), side) for frame in frames
-        )
-        return first.difference(*others) if others else first
-
-    small = cut(SMALL_SIDE)
-    if small.usable.any():
-        marked = None if flat is None else cut(SMALL_SIDE, flat)
-        noise = _fit(small, cut(SIDE, flat), marked, certain=repeats is not None or flat is not None)
-    else:
-        sigma = 0.0 if small.complete.any() else _sigma_from_neighbours((windows - darkest) / span)
-        noise = PlaneNoise.white(*[sigma] * len(windows))
+    frames = [(frame - darkest) / span for frame in (windows, repeats) if frame is not None]
+    small, marked = _blocks(frames, SMALL_SIDE), None
+    if not small.usable.any():
+        sigma = 0.0 if small.complete.any() else _sigma_from_neighbours(frames[0])
+        return PlaneNoise.white(*[float(sigma * span)] * len(windows))
+    if flat is not None:
+        box = ndimage.find_objects(flat.view(np.uint8))[0]
+        frames = [np.where(flat[box], frame[:, *box], np.nan) for frame in frames]
+        marked = _blocks(frames, SMALL_SIDE)
+        if not marked.usable.any():
+            raise ValueError("the flat region is too small, or constant: mark 16 x 16 noisy pixels or more")
+    noise = _fit(small, _blocks(frames, SIDE), marked, certain=repeats is not None or flat is not None)
     return _in_units(noise, darkest, span)
+
+
+def _blocks(frames: list[np.ndarray], side: int) -> Blocks:
+    first, *others = (cut_blocks(frame, side) for frame in frames)
+    return first.difference(*others) if others else first
 
 
 def _fit(small: Blocks, large: Blocks, marked: Blocks | None, certain: bool) -> PlaneNoise:
@@ -53,17 +56,32 @@ def _fit(small: Blocks, large: Blocks, marked: Blocks | None, certain: bool) -> 
     points = measure_variances(small, _mean_power(channels))
     curve, powers, shares = fit_curve(points), None, np.ones(len(channels))
     if large.usable.all(axis=0).sum() >= LEAST_BLOCKS * large.overlap:
-        # The first curve took the noise for white. It is a poor guide if it is not.
-        for _ in range(2):
-            channels, powers, shares, ceiling = _fit_channels(large, curve, certain)
-            if ceiling or np.ptp(_mean_power(channels)) < 0.1:
-                curve = curve.scaled(ceiling or 1)
-                break
+        power, explained = measure_power(large, curve), True
+        blurred = certain or (falls_off(power) and not small.islands)
+        if blurred:
+            # The first curve took the noise for white, and is a poor guide to what is flat.
+            points = measure_variances(small, _mean_power(fit_blurred(power, certain)))
+            curve = fit_curve(points)
+            power = measure_power(large, curve)
+            channels = fit_blurred(power, certain)
+        if not (certain or (blurred and is_noise(power, channels))):
+            channels, explained = fit_unblurred(power)
+        if small.repetitive and not explained:
+            return PlaneNoise.white(*[0.0] * len(channels))
+        level = mean_variance(channels)
+        channels = tuple(rescaled(grains, 1 / level) for grains in channels)
+        powers, shares = power.flat.reshape(-1, SIDE, SIDE) / level, power.shares
+        if not explained:
+            curve = curve.scaled(min(level, 1))
+        elif blurred or len(channels[0]) > 1:
             points = measure_variances(small, _mean_power(channels))
             curve = fit_curve(points)
-    if marked is not None and marked.usable.any():
+    if marked is not None:
         known = measure_variances(marked, _mean_power(channels))
-        curve = curve.scaled(np.average(known.variances / curve(known.levels), weights=known.error**-2))
+        curve = curve.scaled(
+            np.average(known.variances, weights=known.error**-2)
+            / np.average(curve(known.levels), weights=known.error**-2)
+        )
     variances = [
         curve(levels[usable if usable.any() else ...]).mean()
         for levels, usable in zip(small.levels, small.usable, strict=True)
@@ -73,38 +91,8 @@ def _fit(small: Blocks, large: Blocks, marked: Blocks | None, certain: bool) -> 
 
 
 def _mean_power(channels: Channels) -> np.ndarray:
-    return np.mean([block_power(grains, SMALL_SIDE) for grains in channels], axis=0)
-
-
-def _fit_channels(
-    blocks: Blocks, curve: VarianceCurve, certain: bool
-) -> tuple[Channels, np.ndarray, np.ndarray, float | None]:
-    """Grains and measured powers of mean variance 1, and each colour's share of it.
-
-    Last, if detail reaches the highest frequencies, the part of the curve's variance that can be noise.
-    """
-    usable = blocks.usable.all(axis=0)
-    levels = blocks.levels[:, usable]
-    variances = curve(levels)
-    sigmas = np.sqrt(np.maximum(variances, 0.02 * variances.mean()), dtype=np.float32)
-    colours = blocks.coefficients[:, usable].reshape(*levels.shape, -1) / sigmas[..., None]
-    mixed = np.tensordot(OPPONENT.astype(np.float32), colours, 1) if len(levels) == 3 else colours
-    power = measure_power(mixed**2, blocks.overlap)
-
-    fits = [fit_blurred(flat, power.count, coarse=certain or index > 0) for index, flat in enumerate(power.flat)]
-    contrast = np.sqrt(levels.mean(axis=0).var() / variances.mean() / np.mean(list(map(total_variance, fits))))
-    explained: tuple[bool, ...] = (True,)
-    if not (certain or is_blurred_noise(power, contrast)):
-        fits, explained = zip(*(fit_unblurred(flat, power.count) for flat in power.flat), strict=True)
-    level = float(np.mean(list(map(total_variance, fits))))
-    shares = band_mean(measure_power(colours**2, blocks.overlap).flat, 4, 12) if len(levels) == 3 else np.ones(1)
-    channels = tuple(rescaled(grains, 1 / level) for grains in fits)
-    return (
-        channels,
-        power.flat.reshape(-1, SIDE, SIDE) / level,
-        shares / shares.mean(),
-        None if explained[0] else min(level, 1),
-    )
+    """Of noise with these grains and a variance of 1."""
+    return np.mean([block_power(grains, SMALL_SIDE) for grains in channels], axis=0) / mean_variance(channels)
 
 
 def _sigma_from_neighbours(windows: np.ndarray) -> float:

@@ -12,7 +12,7 @@ from scipy import fft
 from napari_priors.noise.blocks import cosine_basis
 from napari_priors.noise.spectrum import Spectrum
 
-WIDEST = 8.0
+WIDEST = 24.0
 
 
 class Grain(NamedTuple):
@@ -32,10 +32,16 @@ class Grain(NamedTuple):
 
 
 WHITE = (Grain(),)
+# The grains of grey noise, or of a photograph's luminance and two channels of colour.
+Channels = tuple[tuple[Grain, ...], ...]
 
 
 def total_variance(grains: Iterable[Grain]) -> float:
     return sum(grain.variance for grain in grains)
+
+
+def mean_variance(channels: Channels) -> float:
+    return sum(map(total_variance, channels)) / len(channels)
 
 
 def rescaled(grains: Iterable[Grain], factor: float) -> tuple[Grain, ...]:

@@ -15,7 +15,6 @@ from napari_priors.noise.spectrum import Spectrum
 OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
 # Local means are restored over cells of this many pixels a side.
 MEAN_CELL = 16
-P = dict(c=3 / 8, mode=2)
 
 
 class Evidence(NamedTuple):
@@ -65,7 +64,7 @@ class PlaneNoise:
     def _stabiliser(self) -> VarianceCurve:
         """The curve with Anscombe's 3/8 of a photon added, which keeps the transform finite in the dark."""
         curve = self.curve
-        return VarianceCurve(curve.levels, curve.variances + P["c"] * max(curve.slopes[0], 0) ** 2, curve.gain)
+        return VarianceCurve(curve.levels, curve.variances + 3 / 8 * max(curve.slopes[0], 0) ** 2, curve.gain)
 
     def stabilise(self, values: np.ndarray) -> np.ndarray:
         """Finite `values`, (count, ..., rows, columns), as float32 channels whose noise has `spectra`."""
@@ -81,20 +80,9 @@ class PlaneNoise:
         if self.curve.is_constant:
             return values
         lost = self._invert(noisy) - values
-        variance = self.curve(values) + 1e-3 * self._stabiliser.variances[0]
-        if P["mode"] == 0:
-            return values + self.curve.gain / 4
-        if P["mode"] == 1:
-            return values + _spread(lost, np.sqrt(variance))
-        if P["mode"] == 3:
-            return values + _spread(lost, variance)
-        if P["mode"] == 4:
-            return values + _spread(lost, variance / (variance + self.curve.slopes[0] ** 2))
-        w = variance / (variance + self.curve.slopes[0] ** 2)
-        gap = w * lost.sum() / w.sum()
-        if P["mode"] == 5:
-            return values + gap
-        return values + gap + _spread(lost - gap, variance)
+        # The loss is the same at every level, but for the darkest, where there is little to lose.
+        variance, photon = self.curve(values) + 1e-6 * self.unit**2, self.curve.slopes[0]
+        return values + _spread(lost, variance / (variance + photon**2))
 
     def _invert(self, channels: np.ndarray) -> np.ndarray:
         return self._stabiliser.invert(np.tensordot(OPPONENT.T, channels, 1) if self.count == 3 else channels)

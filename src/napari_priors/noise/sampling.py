@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
+from heapq import nlargest
+from itertools import cycle
 from math import prod
 
 import numpy as np
@@ -30,7 +31,7 @@ def spread_out(count: int, most: int) -> list[int]:
 
 @dataclass(frozen=True, eq=False)
 class Sampler:
-    """`frames` is the axis along which one scene repeats. `flat` is a mask over rows and columns."""
+    """`frames` is the axis along which one scene repeats. `flat` is a mask that broadcasts to the image."""
 
     image: Array
     axes: str
@@ -42,57 +43,76 @@ class Sampler:
         """The length of each axis that has one of these letters."""
         return {axis: self.image.shape[axis] for axis, letter in enumerate(self.axes) if letter in letters}
 
+    @property
+    def unrelated(self) -> dict[int, int]:
+        """The `Q` axes, unless the user has tied their planes together by naming them as frames or marking some."""
+        lengths = self.lengths("Q")
+        tied = any(axis == self.frames or (self.flat is not None and self.flat.shape[axis] > 1) for axis in lengths)
+        return {} if tied else lengths
+
     def read(self, planes: Sequence[int], channel: int) -> dict[str, np.ndarray]:
-        """The arguments of `estimate_plane` for these `Q` planes, given by flat index, of one channel."""
-        unrelated, related = self.lengths("Q"), self.lengths("TZ")
-        if self.frames is not None:
-            unrelated.pop(self.frames, None)
-            related[self.frames] = self.image.shape[self.frames] - 1
+        """The arguments of `estimate_plane` for these unrelated planes, given by flat index, of one channel."""
+        related = {axis: n for axis, n in self.lengths("QTZ").items() if axis not in self.unrelated}
         depth = prod(related.values())
         places = [
             dict.fromkeys(self.lengths("C"), channel)
-            | _place(planes[index // depth], unrelated)
+            | _place(planes[index // depth], self.unrelated)
             | _place(index % depth, related)
             for index in spread_out(len(planes) * depth, MOST_PLANES)
         ]
-        parts = self._parts(places)
-        sample = {"windows": np.stack([self._window(place, window) for place, window in parts], axis=1)}
+        marked = self._marked(places)
+        parts = self._parts(marked or places, bool(marked))
+        sample = {"windows": np.stack([self._values(*part) for part in parts], axis=1)}
         if (axis := self.frames) is not None:
-            later = [self._window(place | {axis: place[axis] + 1}, window) for place, window in parts]
-            sample["repeats"] = np.stack(later, axis=1)
-        if self.flat is not None:
-            sample["flat"] = np.stack([self.flat[window] for _, window in parts])
+            beside = [(place | {axis: abs(place[axis] - 1)}, window) for place, window in parts]
+            sample["repeats"] = np.stack([self._values(*part) for part in beside], axis=1)
+        if marked:
+            sample["flat"] = np.stack([self._marks(*part) for part in parts])
         return sample
 
-    def _parts(self, places: list[Place]) -> list[tuple[Place, Window]]:
+    def _marked(self, places: list[Place]) -> list[Place]:
+        """`places` moved onto planes that have marks; none if their channel has no marks."""
+        if self.flat is None:
+            return []
+        found = np.argwhere(self.flat.any(axis=tuple(self.lengths("YXS")), keepdims=True)).tolist()
+        varying = [axis for axis in places[0] if self.flat.shape[axis] > 1]
+        found = [row for row in found if all(row[a] == places[0][a] for a in varying if self.axes[a] == "C")]
+        chosen = [found[index] for index in spread_out(len(found), len(places))]
+        moved = [place | {axis: row[axis] for axis in varying} for place, row in zip(places, cycle(chosen))]
+        return [place for index, place in enumerate(moved) if place not in moved[:index]]
+
+    def _parts(self, places: list[Place], marked: bool) -> list[tuple[Place, Window]]:
+        """Whole planes if several fit in the sample; otherwise windows all over them, or where most is marked."""
         rows, columns = (self.image.shape[self.axes.index(letter)] for letter in "YX")
         if rows * columns * min(len(places), 4) <= MOST_PIXELS:
             return [(place, (slice(None), slice(None))) for place in places[: MOST_PIXELS // (rows * columns)]]
         tops, lefts = ([*range(0, side - WINDOW, WINDOW), max(side - WINDOW, 0)] for side in (rows, columns))
-        count = MOST_PIXELS // WINDOW**2
-        if self.flat is None:
-            corners = [divmod(index, len(lefts)) for index in spread_out(len(tops) * len(lefts), count)]
-        else:
-            corners = list(product(range(len(tops)), range(len(lefts))))
-        windows = [(slice(tops[y], tops[y] + WINDOW), slice(lefts[x], lefts[x] + WINDOW)) for y, x in corners]
-        if self.flat is not None:
-            marked = np.array([np.count_nonzero(self.flat[window]) for window in windows])
-            windows = [windows[index] for index in np.argsort(-marked, kind="stable")[:count]]
-        count = min(count, len(places) * len(windows))
-        return [
-            (places[(turn + turn // len(windows)) % len(places)], windows[turn % len(windows)]) for turn in range(count)
-        ]
+        shape, count = (len(places), len(tops), len(lefts)), MOST_PIXELS // WINDOW**2
 
-    def _window(self, place: Place, window: Window) -> np.ndarray:
-        """As (colours, rows, columns) in float64, with NaN for whatever is not finite."""
+        def part(index: int) -> tuple[Place, Window]:
+            plane, y, x = np.unravel_index(index, shape)
+            return places[plane], (slice(tops[y], tops[y] + WINDOW), slice(lefts[x], lefts[x] + WINDOW))
+
+        if marked:
+            return nlargest(count, map(part, range(prod(shape))), lambda part: np.count_nonzero(self._marks(*part)))
+        return list(map(part, spread_out(prod(shape), count)))
+
+    def _cut(self, array: Array, place: Place, window: Window) -> np.ndarray:
+        """As (colours, rows, columns)."""
         self.work.check()
         spans = dict(zip("YX", window, strict=True), S=slice(colour_count(self.image.shape, self.axes)))
         key = tuple(place[axis] if axis in place else spans[letter] for axis, letter in enumerate(self.axes))
         kept = [letter for letter in self.axes if letter in spans]
-        values = np.asarray(self.image[key]).transpose([kept.index(letter) for letter in "SYX" if letter in kept])
-        values = np.array(values, np.float64, order="C", ndmin=3)
+        values = np.asarray(array[key]).transpose([kept.index(letter) for letter in "SYX" if letter in kept])
+        return values if "S" in kept else values[None]
+
+    def _values(self, place: Place, window: Window) -> np.ndarray:
+        values = self._cut(self.image, place, window).astype(np.float64, order="C")
         values[np.isinf(values)] = np.nan
         return values
+
+    def _marks(self, place: Place, window: Window) -> np.ndarray:
+        return self._cut(np.broadcast_to(np.asarray(self.flat), self.image.shape), place, window)[0]
 
 
 def _place(index: int, lengths: dict[int, int]) -> Place:

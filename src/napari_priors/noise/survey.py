@@ -24,7 +24,7 @@ Group = tuple[Colours, ...]
 
 def survey(sampler: Sampler) -> NoiseModel:
     """Measure a few planes, and every plane only if those disagree in a way that no one axis explains."""
-    lengths = () if sampler.frames is not None else tuple(sampler.lengths("Q").values())
+    lengths = tuple(sampler.unrelated.values())
     count = prod(lengths)
     if count == 1:
         return NoiseModel((_measure(sampler, [0]),))

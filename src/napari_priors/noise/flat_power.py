@@ -1,0 +1,65 @@
+"""The power spectrum of an image's flattest blocks, in units of the variance curve."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_priors.noise.blocks import Blocks
+from napari_priors.noise.curve import VarianceCurve
+from napari_priors.noise.plane import OPPONENT
+
+SIDE = 16
+# The frequency of each coefficient, in half cycles per block.
+RADIUS = np.hypot(*np.indices((SIDE, SIDE))).ravel()
+# A block is flat if its log energy is within the first of these of the flattest few.
+FLAT, FLATTEST = 0.8, 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class FlatPower:
+    """The variance of each coefficient, (channels, coefficients), in `count` flat blocks and in the flattest alone."""
+
+    flat: np.ndarray
+    flattest: np.ndarray
+    count: float
+    # The variance of the block means, in units of the curve's.
+    picture: float
+    # The noise's variance in red, green and blue, over their mean.
+    shares: np.ndarray
+
+
+def measure_power(blocks: Blocks, curve: VarianceCurve) -> FlatPower:
+    """Blocks are chosen on the black squares of a chequerboard of frequencies and measured on the white, and then the
+    reverse, so that the choice does not bias the measure."""
+    usable = blocks.usable.all(axis=0)
+    levels = blocks.levels[:, usable]
+    variances = curve(levels)
+    sigmas = np.sqrt(np.maximum(variances, 0.02 * variances.mean() + 1e-30), dtype=np.float32)
+    colours = blocks.coefficients[:, usable].reshape(*levels.shape, -1) / sigmas[..., None]
+    count = len(colours)
+    energy = np.concatenate([np.tensordot(OPPONENT.astype(np.float32), colours, 1), colours]) if count == 3 else colours
+    energy **= 2
+
+    black = np.indices((SIDE, SIDE)).sum(axis=0).ravel() % 2 == 0
+    octaves = np.column_stack([_ring(0, 3.5), _ring(3.5, 7), _ring(7, 14)])
+    powers, chosen_count = np.zeros((len(energy), 2, SIDE * SIDE)), 0.0
+    for half in (black, ~black):
+        busy = np.log((energy[:count] @ (octaves & half[:, None]).astype(np.float32)).sum(axis=0) + 1e-20).mean(axis=1)
+        chosen = busy <= np.quantile(busy, 0.03) + np.array([[FLAT], [FLATTEST]])
+        powers[..., ~half] = ((chosen / chosen.sum(axis=1, keepdims=True)).astype(np.float32) @ energy)[..., ~half]
+        chosen_count += chosen[0].sum() / 2 / blocks.overlap
+    powers += 1e-6 * powers.mean() + 1e-20
+    shares = band_mean(powers[-count:, 0], 4, 12)
+    picture = levels.mean(axis=0).var() / (variances.mean() + 1e-30)
+    return FlatPower(powers[:count, 0], powers[:count, 1], chosen_count, picture, shares / shares.mean())
+
+
+def _ring(low: float, high: float) -> np.ndarray:
+    return (low < RADIUS) & (high >= RADIUS)
+
+
+def band_mean(power: np.ndarray, low: float, high: float) -> np.ndarray:
+    """The mean over a ring of frequencies."""
+    return power[..., _ring(low, high)].mean(axis=-1)
