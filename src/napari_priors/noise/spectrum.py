@@ -31,6 +31,14 @@ class Spectrum:
         """The same noise with its standard deviation multiplied by `factor`."""
         return Spectrum(self.autocovariance * factor**2)
 
+    def halved(self) -> Spectrum:
+        """The noise left in the lower half of each axis's frequencies, on a grid half as fine, in an orthonormal crop."""
+        if self.is_white:
+            return self
+        side = max(self.autocovariance.shape) // 2 + 8 | 1
+        power = self.power_at(fft.fftfreq(side) / 2, fft.rfftfreq(side) / 2)
+        return Spectrum(fft.fftshift(fft.irfft2(power, (side, side))))
+
     def power(self, shape: tuple[int, ...]) -> np.ndarray:
         """The power on the grid of `rfft2` for an image of this shape, scaled so that white noise has its variance."""
         return self.power_at(fft.fftfreq(shape[0]), fft.rfftfreq(shape[1]))

@@ -35,11 +35,11 @@ class Search(NamedTuple):
 
 
 class Patch(NamedTuple):
-    """A patch has one or more parts, each estimated by itself."""
+    """A patch's shape and noise."""
 
     side: int
-    rows: ndarray  # Per part, where each of its rows starts.
-    noises: ndarray  # Per part, the covariance of the noise.
+    rows: ndarray  # Per channel, where each of its rows starts.
+    noises: ndarray  # Per channel, the covariance of the noise.
     taper: ndarray  # LANES weights per row.
 
 
@@ -253,11 +253,11 @@ def estimate_groups(
         guess = limit if 1e-6 < limit < _FAR else guess
 
         group, weight = members[:count], np.float32(1)
-        for part in range(len(patch.rows)):
-            rows = patch.rows[part]
+        for channel in range(len(patch.rows)):
+            rows = patch.rows[channel]
             _gather(guide, group, rows, side, step, patches, centred)
-            dimensions = _noise_share(centred, count, patch.noises[part], used, step, system, share, scales)
-            if part == 0:  # Fewer dimensions let less noise through.
+            dimensions = _noise_share(centred, count, patch.noises[channel], used, step, system, share, scales)
+            if channel == 0:  # Fewer dimensions let less noise through.
                 weight /= np.float32(1) + dimensions
             _gather(noisy, group, rows, side, step, patches, centred)
             minus, strides = np.float32(-1), (step, np.intp(1))

@@ -1,7 +1,8 @@
 """Bayesian estimates over groups of similar patches: the step that nl-bayes and nl-iterated repeat.
 
 A group is taken to be Gaussian. With its mean m, its covariance C and the noise's N, a patch y becomes
-y - N inverse(C + N) (y - m), and overlapping estimates are averaged.
+y - N inverse(C + N) (y - m), and overlapping estimates are averaged. Groups are found on the first channel, and
+each channel is a Gaussian of its own.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, ndimage
+from scipy import ndimage
 
 from napari_priors.engine.lanes import LANES
 from napari_priors.engine.work import Work
@@ -34,7 +35,6 @@ class Step:
     reach: int = 16
     plane_reach: int = 0
     enough: int = 2
-    joint: bool = False  # Whether the channels form one Gaussian, or one each.
 
 
 def refine(
@@ -63,7 +63,6 @@ class _Pass:
         ]
         self.taper = np.kaiser(self.side, 1).astype(np.float32)
         noises = [step.level * np.kron(np.eye(self.depth), each.patch_covariance(self.side)) for each in noise]
-        noises = [linalg.block_diag(*noises)] if step.joint else noises
         self.noises = np.array([np.pad(each, (0, -len(each) % LANES)).ravel() for each in noises], np.float32)
 
     def run(self, work: Work) -> np.ndarray:
@@ -111,10 +110,9 @@ class _Pass:
         across, through = range(-(self.stride // 2), (self.stride + 1) // 2), (self.depth - 1) // 2
         cell = offsets(range(-through, through + 1), across, across)
         origins, reach = (self.origins[0], rows - side + 1, self.origins[2]), (step.plane_reach, step.reach, step.reach)
-        starts = starts.reshape(len(self.noises), -1)
         taper = np.pad(np.outer(self.taper, self.taper), [(0, 0), (0, LANES - side)]).ravel()
         search = Search(strides, origins, reach, probes, step.size, cell, step.enough)
-        return search, Patch(side, starts, self.noises, np.tile(taper, starts.shape[1] // side))
+        return search, Patch(side, starts, self.noises, np.tile(taper, self.depth))
 
 
 def _flat(array: np.ndarray) -> np.ndarray:

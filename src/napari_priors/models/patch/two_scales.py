@@ -1,0 +1,103 @@
+"""Group estimates at full and at half size, joined by frequency.
+
+A patch sees only a few pixels, so noise that is broader passes for brightness. The broadest is therefore left to the
+pilot, and the middle frequencies to patches on an image of half the size.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import fft
+
+from napari_priors.engine.work import Work
+from napari_priors.models.patch.groups import Step, refine
+from napari_priors.models.patch.pilot import pilot, planes_are_alike
+from napari_priors.noise.spectrum import Spectrum
+
+# What the pilot removed is not given back beyond a Gaussian blur this wide, in pixels of the full and the half size.
+FINE_BLUR, COARSE_BLUR = 2.5, 1.5
+# Over these frequencies, in cycles per pixel, the full size takes over from the half size.
+CROSSOVER = (0.025, 0.2)
+COARSE_STEPS = (Step(1.1, 0.2, 0.7), Step(0.03, 0.05, 0.25))
+# Patches as (side, depth) for planes that are alike, taken in turn; the flat one restores what is a plane's own.
+SOLID_PATCHES = ((4, 3), (3, 5), (6, 1))
+LEAST_SIDE = 24
+# Planes this many pixels apart are searched only next door.
+DISTANT_PLANES = 4
+
+
+@dataclass(frozen=True)
+class _Stack:
+    """How a tile's planes are drawn on."""
+
+    planes: int
+    alike: bool
+    distance: float | None
+
+    def adapt(self, steps: Sequence[Step]) -> Sequence[Step]:
+        if self.planes == 1:
+            return steps
+        if not self.alike:  # Things may have moved, so look as far as ever, but keep patches flat.
+            return [replace(step, plane_reach=1) for step in steps]
+        reach = 1 if (self.distance or 0) > DISTANT_PLANES else 2
+        shapes = (SOLID_PATCHES[number % len(SOLID_PATCHES)] for number in range(len(steps)))
+        return [
+            replace(step, side=side, depth=depth, size=64, reach=step.reach // 2, plane_reach=reach)
+            for step, (side, depth) in zip(steps, shapes, strict=True)
+        ]
+
+
+def denoise_in_groups(
+    tile: np.ndarray,
+    noise: Sequence[Spectrum],
+    work: Work,
+    schedules: Sequence[Sequence[Step]],
+    plane_distance: float | None,
+) -> np.ndarray:
+    """Denoise a plane or a stack. At full size, the results of the `schedules` are averaged."""
+    noisy = tile if tile.ndim == 4 else tile[:, None]
+    stack = _Stack(noisy.shape[1], planes_are_alike(noisy[0], noise[0]), plane_distance)
+    piloting, halving, *refining = work.split(1.5, len(COARSE_STEPS) / 4, *map(len, schedules))
+    first = pilot(noisy, noise, stack.alike, piloting)
+    removed = _cosines(noisy - first)
+    half = (..., *(slice(side // 2) for side in noisy.shape[2:]))
+    given_back = first + _pixels(removed * _sharp(removed, FINE_BLUR))
+
+    def coarse() -> np.ndarray:
+        start = _pixels(_cosines(first)[half])
+        target = start + _pixels(removed[half] * _sharp(removed[half], COARSE_BLUR))
+        return _cosines(refine(start, target, [each.halved() for each in noise], stack.adapt(COARSE_STEPS), halving))
+
+    def result(number: int) -> np.ndarray:
+        if number == len(schedules):
+            return coarse()
+        return refine(first, given_back, noise, stack.adapt(schedules[number]), refining[number])
+
+    two_sizes = min(noisy.shape[2:]) >= LEAST_SIDE
+    results = work.map(result, range(len(schedules) + two_sizes))
+    joined = _cosines(sum(results[: len(schedules)]) / np.float32(len(schedules)))
+    if two_sizes:
+        share = np.interp(np.sqrt(_squared_frequencies(joined)[half]), CROSSOVER, (1, 0)).astype(np.float32)
+        joined[half] += share * (results[-1] - joined[half])
+    return _pixels(joined).reshape(tile.shape)
+
+
+def _cosines(planes: np.ndarray) -> np.ndarray:
+    return fft.dctn(planes, axes=(2, 3), norm="ortho")
+
+
+def _pixels(cosines: np.ndarray) -> np.ndarray:
+    return fft.idctn(cosines, axes=(2, 3), norm="ortho")
+
+
+def _squared_frequencies(cosines: np.ndarray) -> np.ndarray:
+    rows, columns = (np.linspace(0, 0.5, side, endpoint=False, dtype=np.float32) ** 2 for side in cosines.shape[2:])
+    return rows[:, None] + columns
+
+
+def _sharp(cosines: np.ndarray, width: float) -> np.ndarray:
+    """The gain that leaves what a Gaussian blur would remove."""
+    return 1 - np.exp(-2 * (np.pi * width) ** 2 * _squared_frequencies(cosines))
