@@ -126,9 +126,9 @@ def fill_holes(
     options, seed, image = checked_options(method, function, options), _seed(rng), as_image(image)
     shape, axes = tuple(image.shape), resolve_axes(image.shape, axes)
     with working(workers, progress) as work:
-        marks = _missing(image, axes, work) if mask is None else as_marks(mask, "mask", shape, axes, work)
+        marks = Marks.missing_in(image, axes, work) if mask is None else as_marks(mask, "mask", shape, axes, work)
         source = None if source is None else as_marks(source, "source", shape, axes, work)
-        count = marks.runs()[1].sum() * (prod(shape) // prod(marks.shape))
+        count = marks.count * (prod(shape) // prod(marks.shape))
         require_memory(count * BYTES_PER_FILLED_PIXEL / colour_count(shape, axes), "this fill", "mark less at a time")
         jobs = list(_jobs(image, axes, marks, source, work))
 
@@ -227,12 +227,6 @@ def _frame(shape: tuple[int, ...], axes: str, sides: np.ndarray) -> Marks:
     lengths = np.where((rows < top) | (rows >= shape[y] - bottom), shape[x], left), np.full(shape[y], right)
     plane = tuple(size if letter in "YX" else 1 for size, letter in zip(shape, axes, strict=True))
     return Marks.from_runs(plane, axes, zip(starts, lengths, strict=True))
-
-
-def _missing(image: Array, axes: str, work: Work) -> Marks:
-    if image.dtype.kind != "f":
-        return Marks.from_runs(tuple(image.shape), axes, [])
-    return Marks.scan(image, axes, lambda values: ~np.isfinite(values), work)
 
 
 def _jobs(image: Array, axes: str, marks: Marks, source: Marks | None, work: Work) -> Iterator[tuple[Plane, Hole]]:

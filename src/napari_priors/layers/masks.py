@@ -9,7 +9,7 @@ import numpy as np
 from napari.layers import Image, Labels, Layer, Shapes
 from scipy import ndimage
 
-from napari_priors.api.holes.marks import Marks, Runs, pixels_of, runs_in
+from napari_priors.api.holes.marks import GROW, Marks, Runs, pixels_of, runs_in
 from napari_priors.engine.axes import Array
 from napari_priors.engine.options import Option
 from napari_priors.engine.work import Work
@@ -17,7 +17,6 @@ from napari_priors.layers.geometry import finest, require_image, world_matrix
 from napari_priors.layers.outlines import shape_runs
 
 LABEL = Option("Use only this label of a Labels layer, not all of them.", 1, kind=int, optional=True)
-GROW = Option("Also take the pixels this near to the marks, such as a speck's halo.", 0, 100, int, 0)
 TILE = 1024
 
 
@@ -53,7 +52,7 @@ def marks_on(
         marks = Marks.from_runs(shape, axes, _rasterised(layer, to_image, shape, work))
     else:
         raise ValueError(f"label={label} needs a Labels layer; got a Shapes layer")
-    edges = (marks.grown(grow) if grow else marks).edges
+    edges = marks.grown(grow).edges
     return Marks((1,) * (image.ndim - rank) + shape, axes.rjust(image.ndim, "Q"), edges)
 
 

@@ -13,8 +13,10 @@ import numpy as np
 
 from napari_priors.engine.axes import Array, as_image
 from napari_priors.engine.memory import require_memory
+from napari_priors.engine.options import Option
 from napari_priors.engine.work import Work
 
+GROW = Option("Also take the pixels this near to the marks, such as a speck's halo.", 0, 100, int, 0)
 STRIP_PIXELS = 1 << 24
 
 # The coordinates of each run's first pixel, (axes, runs), and each run's length along X.
@@ -67,6 +69,13 @@ class Marks:
         return cls.from_runs(shape, axes, strips())
 
     @classmethod
+    def missing_in(cls, image: Array, axes: str, work: Work) -> Marks:
+        """An image's NaN and infinite values."""
+        if image.dtype.kind != "f":
+            return cls.from_runs(tuple(image.shape), axes, [])
+        return cls.scan(image, axes, lambda values: ~np.isfinite(values), work)
+
+    @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Marks:
         steps = np.frombuffer(zlib.decompress(base64.b64decode(fields["runs"])), "<i8")
         return cls(tuple(fields["shape"]), fields["axes"], np.cumsum(steps))
@@ -81,6 +90,10 @@ class Marks:
     def sizes(self) -> tuple[int, ...]:
         """The shape with Y and X last."""
         return tuple(self.shape[axis] for axis in plane_last(self.axes))
+
+    @property
+    def count(self) -> int:
+        return int((self.edges[1::2] - self.edges[::2]).sum())
 
     def runs(self) -> Runs:
         starts, stops = self.edges[::2], self.edges[1::2]

@@ -112,7 +112,7 @@ class Plane:
 
     @cached_property
     def _enough(self) -> int:
-        return FEWEST_USABLE if self.source is None else int(np.clip(self._source_runs[1].sum() // 2, 1, FEWEST_USABLE))
+        return FEWEST_USABLE if self.source is None else int(np.clip(self.source.count // 2, 1, FEWEST_USABLE))
 
     def _nearest_source(self, hole: Hole) -> tuple[np.ndarray, np.ndarray]:
         """The row and column of the source's pixel that is nearest to the hole's middle."""

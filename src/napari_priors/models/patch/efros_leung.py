@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
@@ -34,10 +35,12 @@ def synthesize(
     tolerance: float = 0.1,
     tileable: bool = False,
     usable: np.ndarray | None = None,
+    show: Callable[[np.ndarray], object] = lambda _: None,
 ) -> np.ndarray:
     """Grow a texture from a random 3 x 3 seed; return each pixel's origin as a flat index into the exemplar's plane.
 
-    `exemplar` is finite, (channels, rows, columns). Only its `usable` pixels are copied or compared.
+    `exemplar` is finite, (channels, rows, columns). Only its `usable` pixels are copied or compared. `show` is given
+    the origins as they grow, with -1 where there is none yet.
     """
     _require_odd(window)
     usable = np.ones(exemplar.shape[1:], bool) if usable is None else usable
@@ -53,7 +56,7 @@ def synthesize(
     canvas[:, *middle] = exemplar.reshape(len(exemplar), -1)[:, seed]
     known = origins >= 0
     order = growth_order(known, ~known, window, rng)
-    grow(canvas, known, origins, order, exemplar, candidates, rng, work, window, tolerance, tileable)
+    grow(canvas, known, origins, order, exemplar, candidates, rng, work, window, tolerance, tileable, show)
     return origins
 
 
@@ -91,6 +94,7 @@ def grow(
     window: int,
     tolerance: float,
     wrap: bool,
+    show: Callable[[np.ndarray], object] = lambda _: None,
 ) -> None:
     """Sample the pixels of `order` in turn, updating `canvas`, `known` and `origins`."""
     offsets = np.indices((window, window)).reshape(2, -1).T - window // 2
@@ -118,6 +122,7 @@ def grow(
             1.0 + tolerance,
             wrap,
         )
+        show(origins)
         work.report((start + step) / len(order))
 
 

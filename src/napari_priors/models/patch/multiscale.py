@@ -10,6 +10,7 @@ from scipy import ndimage
 from napari_priors.engine.options import Option
 from napari_priors.engine.work import Work
 from napari_priors.models.holes import Fill, Scene, whole_patches
+from napari_priors.models.patch.grain import restore_grain
 from napari_priors.models.patch.patchmatch import GUIDE_CHANNELS, Field
 from napari_priors.models.patch.seams import hide_seams
 
@@ -18,9 +19,12 @@ PatchSize = Annotated[
 ]
 
 FEATURE_WEIGHT = 4.0
-FILLED_TRUST = 0.5
-ROUNDS = 8
-FINEST_ROUNDS = 3
+FEATURE_SIDE = 3
+FILLED_TRUST = 0.2
+ROUNDS = 4
+FINEST_ROUNDS = 2
+STARTS = 3
+MOST_ROUGHENING = 2.0
 COARSEST_DEPTH = 1.5
 PEEL_GUESSES = 40
 
@@ -28,7 +32,7 @@ PEEL_GUESSES = 40
 def fill(scene: Scene, rng: np.random.Generator, work: Work, *, patch_size: PatchSize = 7) -> Fill:
     """Fill a hole with pieces of its surroundings, and hide the seams between them."""
     origins = find_origins(scene, patch_size, rng, work)
-    return Fill(hide_seams(scene, origins, work), origins)
+    return Fill(restore_grain(scene, hide_seams(scene, origins, work), origins, work), origins)
 
 
 def find_origins(scene: Scene, side: int, rng: np.random.Generator, work: Work) -> np.ndarray:
@@ -40,12 +44,13 @@ def find_origins(scene: Scene, side: int, rng: np.random.Generator, work: Work) 
     while fields:
         field = fields.pop()
         if coarser is None:
-            _peel(field, rng, work)
+            _start(field, STARTS if fields else 1, rng, work)
         else:
             _inherit(field, coarser, rng, work)
         field.trust[field.hole] = FILLED_TRUST
         rounds = ROUNDS if fields else FINEST_ROUNDS
         for turn in range(rounds):
+            _keep_roughness(field)
             field.search(field.targets, 2, rng, work)
             field.search(field.targets, 2, rng, work)
             if fields or turn < rounds - 1:
@@ -95,9 +100,19 @@ def _guide(scene: Scene, levels: int) -> np.ndarray:
         for end in one, other:
             steps[end] += step
             counts[end] += both
-    steps, counts = ndimage.uniform_filter(np.stack([steps, counts]), (1 << levels) + 1 | 1, axes=(1, 2))
+    steps, counts = ndimage.uniform_filter(np.stack([steps, counts]), max(FEATURE_SIDE, (1 << levels) + 1), axes=(1, 2))
     guide[..., -1] = FEATURE_WEIGHT * steps / np.maximum(counts, 1e-3)
     return guide
+
+
+def _start(field: Field, attempts: int, rng: np.random.Generator, work: Work) -> None:
+    """Begin from the mean of several first guesses, which keeps what they agree on."""
+    guesses = []
+    for _ in range(attempts):
+        field.trust[field.hole] = field.matches[:] = 0
+        _peel(field, rng, work)
+        guesses.append(field.guide[field.hole])
+    field.guide[field.hole] = np.mean(guesses, axis=0)
 
 
 def _peel(field: Field, rng: np.random.Generator, work: Work) -> None:
@@ -110,6 +125,13 @@ def _peel(field: Field, rng: np.random.Generator, work: Work) -> None:
         field.search(pixels, 1, rng, work)
         field.vote(pixels, work)
         field.trust[pixels] = FILLED_TRUST
+
+
+def _keep_roughness(field: Field) -> None:
+    """Matching favours smooth patches, so a fill drifts that way: ask it for at least its rim's mean feature."""
+    rim, feature = field.targets[field.trust[field.targets] == 1], field.guide[:, -1]
+    if len(rim):
+        feature[field.hole] *= np.clip(feature[rim].mean() / (feature[field.hole].mean() + 1e-9), 1, MOST_ROUGHENING)
 
 
 def _inherit(field: Field, coarser: Field, rng: np.random.Generator, work: Work) -> None:

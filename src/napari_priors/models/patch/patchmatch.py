@@ -6,10 +6,10 @@ import numpy as np
 from scipy import ndimage
 
 from napari_priors.engine.jit import fast_kernel
+from napari_priors.engine.lanes import LANES, full, load, total
 from napari_priors.engine.work import Work
 
 GUIDE_CHANNELS = 4
-LANES = 32  # A patch's rows are read in multiples of this many floats, which one pass of a vector loop takes.
 TARGETS_PER_BLOCK = 1 << 11
 
 
@@ -101,21 +101,16 @@ def _search(
     guesses: int,
     state: int,
 ) -> None:
-    length = -(-side * GUIDE_CHANNELS // LANES) * LANES
-    patch, weights = np.zeros((side, length), np.float32), np.zeros((side, length), np.float32)
-    corner = side // 2 * (width + 1)
+    length = -(-side * GUIDE_CHANNELS // LANES) * LANES  # What a row is read past its end has no weight.
+    weights, corner = np.zeros(side * length, np.float32), side // 2 * (width + 1)
     for target in targets:
-        total = np.float32(1e-6)
+        trusted = np.float32(1e-6)
         for y in range(side):
             for x in range(side):
-                pixel = np.uint64(target - corner + y * width + x)
-                weight = trust[pixel]
-                total += weight
+                weight = trust[np.uint64(target - corner + y * width + x)]
+                trusted += weight
                 for channel in range(GUIDE_CHANNELS):
-                    patch[y, x * GUIDE_CHANNELS + channel] = guide[
-                        pixel * np.uint64(GUIDE_CHANNELS) + np.uint64(channel)
-                    ]
-                    weights[y, x * GUIDE_CHANNELS + channel] = weight
+                    weights[np.uint64(y * length + x * GUIDE_CHANNELS + channel)] = weight
         best, least = np.int64(0), np.float32(1e30)
         for trial in range(10 + guesses):
             state = state * 6364136223846793005 + 1442695040888963407
@@ -137,14 +132,17 @@ def _search(
                 continue
             error = np.float32(0)
             for y in range(side):
-                start = np.uint64((source - corner + y * width) * GUIDE_CHANNELS)
-                for i in range(np.uint64(length)):
-                    error += weights[y, i] * (guide[start + np.uint64(i)] - patch[y, i]) ** 2
+                start, sums = (y * width - corner) * GUIDE_CHANNELS, full(0)
+                here, there = start + target * GUIDE_CHANNELS, start + source * GUIDE_CHANNELS
+                for x in range(0, length, LANES):
+                    difference = load(guide, there + x) - load(guide, here + x)
+                    sums += load(weights, y * length + x) * difference * difference
+                error += total(sums)
                 if error >= least:
                     break
             if error < least:
                 best, least = source, error
-        matches[target], errors[target] = best, least / total
+        matches[target], errors[target] = best, least / trusted
 
 
 @fast_kernel
@@ -152,17 +150,22 @@ def _vote(
     guide: np.ndarray, matches: np.ndarray, errors: np.ndarray, pixels: np.ndarray, width: int, reach: int
 ) -> None:
     for pixel in pixels:
-        total = a = b = c = d = 0.0
+        summed = a = b = c = d = 0.0
         for y in range(-reach, reach + 1):
             for shift in range(y * width - reach, y * width + reach + 1):
                 if matches[pixel + shift]:
                     source, weight = np.uint64(matches[pixel + shift] - shift), 1 / (errors[pixel + shift] + 1e-9) ** 2
-                    total += weight
+                    summed += weight
                     a += weight * guide[source, 0]
                     b += weight * guide[source, 1]
                     c += weight * guide[source, 2]
                     d += weight * guide[source, 3]
-        guide[pixel, 0], guide[pixel, 1], guide[pixel, 2], guide[pixel, 3] = a / total, b / total, c / total, d / total
+        guide[pixel, 0], guide[pixel, 1], guide[pixel, 2], guide[pixel, 3] = (
+            a / summed,
+            b / summed,
+            c / summed,
+            d / summed,
+        )
 
 
 @fast_kernel

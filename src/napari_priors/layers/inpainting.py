@@ -1,0 +1,112 @@
+"""`inpaint` and `extrapolate` for layers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Labels, Shapes
+
+from napari_priors.api.inpainting import Repair, Seed, fill_holes, fill_margin
+from napari_priors.engine.work import Progress, working
+from napari_priors.layers.calibration import layer_axes
+from napari_priors.layers.geometry import finest, require_image
+from napari_priors.layers.masks import marks_on
+from napari_priors.layers.results import result_layer
+
+ORIGINS = "napari-priors-origins"
+
+
+def inpaint(
+    image: Image,
+    mask: Labels | Shapes | None,
+    method: str = "auto",
+    source: Labels | Shapes | None = None,
+    axes: str | None = None,
+    rng: Seed = 0,
+    *,
+    label: int | None = None,
+    grow: int = 0,
+    **options: Any,
+) -> Image:
+    """A new layer in which what lies under `mask`, or NaN if that is None, is filled. It keeps the mask in its record.
+
+    `source` marks the only pixels to copy from. `label` and `grow` are as for `layers.mask`, and all else as for
+    `priors.inpaint`. Of a lazy or multiscale layer only the holes' surroundings are read, and the result is lazy.
+    """
+    return repaired_layer(
+        image, repair_holes(image, mask, method, source, axes, rng, label=label, grow=grow, **options)
+    )
+
+
+def extrapolate(
+    image: Image,
+    margin: Any,
+    method: str = "auto",
+    source: Labels | Shapes | None = None,
+    axes: str | None = None,
+    rng: Seed = 0,
+    **options: Any,
+) -> Image:
+    """A new layer that reaches `margin` pixels beyond `image`, and lies around it. See `priors.extrapolate`."""
+    return repaired_layer(image, repair_margin(image, margin, method, source, axes, rng, **options))
+
+
+def repair_holes(
+    image: Image,
+    mask: Labels | Shapes | None,
+    method: str = "auto",
+    source: Labels | Shapes | None = None,
+    axes: str | None = None,
+    rng: Seed = 0,
+    *,
+    label: int | None = None,
+    grow: int = 0,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Repair:
+    """The work of `inpaint`, which makes no layer and so may run on any thread."""
+    require_image(image)
+    if mask is None and (label is not None or grow):
+        raise ValueError("label and grow need a mask layer; got None")
+    with working(1, progress and (lambda _: progress(0))) as work:
+        marks = None if mask is None else marks_on(image, mask, label=label, grow=grow, work=work)
+        allowed = None if source is None else marks_on(image, source, work=work)
+    return fill_holes(
+        finest(image), marks, method, allowed, axes or layer_axes(image), rng, progress=progress, **options
+    )
+
+
+def repair_margin(
+    image: Image,
+    margin: Any,
+    method: str = "auto",
+    source: Labels | Shapes | None = None,
+    axes: str | None = None,
+    rng: Seed = 0,
+    **options: Any,
+) -> Repair:
+    """The work of `extrapolate`."""
+    require_image(image)
+    allowed = None if source is None else marks_on(image, source)
+    return fill_margin(finest(image), margin, method, allowed, axes or layer_axes(image), rng, **options)
+
+
+def repaired_layer(image: Image, repair: Repair) -> Image:
+    """The layer that shows a repair of `image`."""
+    record = repair.record
+    suffix = "inpainted"
+    settings: dict[str, Any] = {"metadata": {ORIGINS: repair.origins}}
+    if "margin" in record:
+        before = dict(zip("YX", (sides[0] for sides in record["margin"]), strict=True))
+        suffix, settings["origin"] = "extrapolated", [-before.get(letter, 0) for letter in record["axes"][: image.ndim]]
+    if image.name.endswith(f" {suffix}"):
+        settings["name"] = image.name
+    if image.multiscale and "margin" not in record:
+        levels = [repair.fills.reduced(level.shape).lazily_over(level) for level in list(image.data)[1:]]
+        return result_layer(image, [repair.lazy(), *levels], suffix, record, multiscale=True, **settings)
+    return result_layer(image, repair.array() if in_memory(repair.image) else repair.lazy(), suffix, record, **settings)
+
+
+def in_memory(data: object) -> bool:
+    return isinstance(data, np.ndarray) and not isinstance(data, np.memmap)

@@ -1,0 +1,74 @@
+"""Labels layers that show which pixels of a result are made up, and where they were copied from."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from napari.layers import Image, Labels
+
+from napari_priors.api.holes.marks import Marks, plane_last
+from napari_priors.api.holes.overlay import BLOCK_SIDE, Overlay
+from napari_priors.engine.version import __version__
+from napari_priors.layers.geometry import finest, placement, require_image
+from napari_priors.layers.inpainting import ORIGINS
+from napari_priors.layers.provenance import RECORD, record_of
+
+IN_MEMORY_PIXELS = 1 << 26
+
+
+def made_up(result: Image) -> Labels:
+    """The made-up pixels of a result: 1 for those of its last repair, 2 for the one before, and so on."""
+    require_image(result)
+    repairs, record, corner = [], record_of(result), np.zeros((2, 1), int)
+    while record.get("operation") in ("inpaint", "extrapolate", "denoise"):
+        if "mask" in record:
+            repairs.append((Marks.from_dict(record["mask"]), corner))
+        corner = corner + np.array(record.get("margin", [[0], [0]]))[:, :1]
+        record = record.get("previous", {})
+    if not repairs:
+        raise ValueError(f"{result.name!r} has no record of made-up pixels")
+    overlay = _overlay(result, repairs[0][0].axes)
+    for number, (marks, corner) in reversed(list(enumerate(repairs, 1))):
+        for plane in np.ndindex(*(overlay.shape[axis] for axis in plane_last(overlay.axes)[:-2])):
+            rows, columns = marks.plane((*plane, 0) if result.rgb else plane).pixels() + corner
+            overlay.add(plane, rows, columns, np.full(len(rows), number))
+    return _labels(result, overlay, "made up")
+
+
+def origins(result: Image) -> Labels:
+    """Each copied piece of a result's last repair and the place it came from, under one label.
+
+    The layer's features give the `rows` and `columns` from a piece to its origin.
+    """
+    require_image(result)
+    copies: Overlay | None = result.metadata.get(ORIGINS)
+    if copies is None or not copies.planes:
+        raise ValueError(f"no pixel of {result.name!r} is known to be copied; the gaussian method copies none")
+    overlay = _overlay(result, copies.axes)
+    planes = {plane[: result.ndim - 2]: parts for plane, parts in copies.planes.items()}
+    pieces = [(plane, np.stack(part[:2]), part[2].T) for plane, parts in planes.items() for part in parts]
+    shifts, numbers = np.unique(np.hstack([there - here for _, here, there in pieces]), axis=1, return_inverse=True)
+    ends = np.cumsum([here.shape[1] for _, here, _ in pieces])
+    for (plane, here, there), labels in zip(pieces, np.split(numbers.ravel() + 1, ends[:-1]), strict=True):
+        overlay.add(plane, there[0], there[1], labels)
+        overlay.add(plane, here[0], here[1], labels)
+    return _labels(result, overlay, "origins", features={"rows": [0, *shifts[0]], "columns": [0, *shifts[1]]})
+
+
+def _overlay(result: Image, axes: str) -> Overlay:
+    return Overlay(finest(result).shape[: result.ndim], axes[: result.ndim])
+
+
+def _labels(result: Image, overlay: Overlay, suffix: str, **settings: Any) -> Labels:
+    chunks = tuple(BLOCK_SIDE if letter in "YX" else 1 for letter in overlay.axes)
+    shapes = [level.shape[: result.ndim] for level in result.data] if result.multiscale else [overlay.shape]
+    levels = [overlay.reduced(shape).lazily_over(da.zeros(shape, chunks=chunks, dtype=np.int32)) for shape in shapes]
+    data = levels if result.multiscale else levels[0].compute() if prod(overlay.shape) < IN_MEMORY_PIXELS else levels[0]
+    record = {"operation": suffix, "source": result.name, "version": __version__, "previous": record_of(result)}
+    settings |= placement(result, result.ndim)
+    return Labels(
+        data, name=f"{result.name} {suffix}", multiscale=result.multiscale, metadata={RECORD: record}, **settings
+    )

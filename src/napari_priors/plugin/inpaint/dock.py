@@ -1,0 +1,146 @@
+"""Paint over what should go, and press Fill."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from magicgui.widgets import CheckBox, LineEdit, SpinBox
+from napari.components import ViewerModel
+from napari.layers import Image, Labels, Shapes
+
+from napari_priors.api.holes.marks import GROW
+from napari_priors.api.inpainters import INPAINTERS
+from napari_priors.api.inpainting import Repair
+from napari_priors.layers import made_up
+from napari_priors.layers.calibration import layer_axes
+from napari_priors.layers.inpainting import repair_holes, repair_margin, repaired_layer
+from napari_priors.layers.masks import LABEL
+from napari_priors.plugin.common.controls import Note, Row, button, choice
+from napari_priors.plugin.common.dock import Dock
+from napari_priors.plugin.common.options import OptionsForm
+from napari_priors.plugin.common.result_buttons import ResultButtons
+from napari_priors.plugin.common.script import layer_script
+from napari_priors.plugin.inpaint.new_mask import add_mask
+
+LARGEST_SEED = 2**31 - 1
+
+
+class InpaintDock(Dock):
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(napari_viewer)
+        self._attempt: tuple[str, Image] | None = None  # The last verb, and the image it was applied to.
+        marks = Labels, Shapes
+        self.image = self.layer_choice("Image", "The image to repair. It is not changed.")
+        self.mask_layer = self.layer_choice(
+            "Mask", "A Labels or Shapes layer that covers what is to be filled.", marks, empty="missing values (NaN)"
+        )
+        self.source = self.layer_choice(
+            "Copy from", "A Labels or Shapes layer over the only region to copy from.", marks, empty="surroundings"
+        )
+        self.new_mask_button = button("New mask", "Add an empty mask over the image, and paint on it.", self.new_mask)
+        self.every_plane = CheckBox(
+            text="For all planes", tooltip="Make one mask that holds for every plane and channel."
+        )
+        self.method = choice("Method", "How the new pixels are made up.", INPAINTERS)
+        self.summary = Note(tooltip="What the chosen method is for.")
+        self.fill_button = button("Fill", "Fill what the mask covers, in a new layer.", self.fill)
+        self.another_button = button("Try another", "Replace the last result by one with a new seed.", self.try_another)
+        self.continue_button = button(
+            "Keep and mark more", "Take the last result as the image, with a new empty mask.", self.continue_from_result
+        )
+        self.result = ResultButtons(self)
+        self.form.add(
+            self.image, self.mask_layer, Row(self.new_mask_button, self.every_plane), self.source, self.method
+        )
+        self.form.add(self.summary, Row(self.fill_button, self.another_button), self.continue_button, self.result)
+        self._add_sections()
+
+        self.mask_layer.value = next((each for each in reversed(self.mask_layer.choices) if each is not None), None)
+        self.method.changed.connect(self._show_method)
+        self.image.changed.connect(self.axes.native.clear)
+        self.image.changed.connect(self._show_state)
+        self.listen(self.viewer.layers.events.removed, self._show_state)
+        self._show_method()
+        self._show_state()
+
+    def _add_sections(self) -> None:
+        self.mask_options, self.method_options = OptionsForm({"grow": GROW, "label": LABEL}), OptionsForm()
+        self.seed = SpinBox(label="Seed", tooltip="The same seed gives the same fill.", min=0, max=LARGEST_SEED)
+        self.axes = LineEdit(label="Axes", tooltip="A letter per axis, such as ZCYX. Channels (C) are filled alike.")
+        self.section("Options", self.mask_options, self.method_options, self.seed, self.axes)
+        self.margin = SpinBox(label="Margin", tooltip="Pixels to add on each side.", value=32, min=1, max=10_000)
+        self.extend_button = button("Extend", "Grow the image by the margin, in a new layer.", self.extend)
+        self.section("Extend the image", self.margin, self.extend_button)
+        self.made_up_button = button(
+            "Show them", "Add a layer over the last result's made-up pixels.", lambda: self._show(made_up.made_up)
+        )
+        self.origins_button = button(
+            "Show origins",
+            "Add a layer in which each copied piece has the colour of the place it came from.",
+            lambda: self._show(made_up.origins),
+        )
+        self.section("Made-up pixels", Row(self.made_up_button, self.origins_button))
+
+    def _show_method(self) -> None:
+        method = INPAINTERS[self.method.value]
+        self.summary.setText(method.summary)
+        self.method_options.show_options(method.options)
+
+    def _show_state(self) -> None:
+        image, result = self.image.value, self.result.layer
+        if self._attempt and self._attempt[1] not in self.viewer.layers:
+            self._attempt = None
+        self.every_plane.visible = image is not None and image.ndim > 2
+        self.axes.native.setPlaceholderText("" if image is None else layer_axes(image))
+        self.another_button.enabled = self._attempt is not None and self._attempt[1] is image
+        self.continue_button.enabled = self.made_up_button.enabled = self.origins_button.enabled = result is not None
+
+    def new_mask(self) -> None:
+        self.mask_layer.value = add_mask(self.viewer, self.image.required(), "mask", self.every_plane.value)
+
+    def continue_from_result(self) -> None:
+        self.image.value = self.result.layer
+        self.new_mask()
+
+    def fill(self) -> None:
+        self._run("inpaint")
+
+    def extend(self) -> None:
+        self._run("extrapolate")
+
+    def try_another(self) -> None:
+        if self._attempt:
+            self.seed.value = (self.seed.value + 1) % LARGEST_SEED
+            self._run(self._attempt[0], self.result.layer)
+
+    def _run(self, verb: str, replaced: Image | None = None) -> None:
+        image, filling = self.image.required(), verb == "inpaint"
+        where, mask = (self.mask_layer.value,) * 2 if filling else (self.margin.value, None)
+        given = {"source": self.source.value, "axes": self.axes.value.strip() or None}
+        options = {"method": self.method.value, "rng": self.seed.value, **self.method_options.values()}
+        options |= {name: value for name, value in given.items() if value is not None}
+        options |= self.mask_options.values() if mask is not None else {}
+        repair: Callable[..., Repair] = repair_holes if filling else repair_margin
+
+        def done(repaired: Repair) -> None:
+            if not repaired.fills.planes:
+                cause = "the image has no missing values" if mask is None else "the mask covers none of the image"
+                raise ValueError(f"There is nothing to fill: {cause}. Paint over what should go, on a new mask.")
+            result = repaired_layer(image, repaired)
+            if replaced in self.viewer.layers:
+                result.name = replaced.name  # type: ignore[union-attr]
+                self.viewer.layers.remove(replaced)
+            self.viewer.add_layer(result)
+            self._attempt = verb, image
+            self.result.offer(result, layer_script(verb, image, where, **options))
+            self._show_state()
+
+        self.start(
+            "Filling",
+            lambda run: repair(image, where, progress=run.progress, **options),
+            done,
+            layers=[image, mask, self.source.value],
+        )
+
+    def _show(self, make: Callable[[Image], Labels]) -> None:
+        self.viewer.add_layer(make(self.result.layer))
