@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import basic_indices
 
-from napari_priors.files import formats
+from napari_priors.files import formats, lazy
 from napari_priors.files.formats import check_writable, open_image, read_image, write_image
 from napari_priors.files.image import ImageFile
 from napari_priors.files.lazy import grid
@@ -158,3 +158,12 @@ def test_any_slice_of_a_lazy_file_is_that_slice_of_its_array(tmp_path, name):
 
     check()
     np.testing.assert_array_equal(np.asarray(data), STACK)
+
+
+def test_a_row_of_tiles_decodes_each_strip_once(monkeypatch):
+    monkeypatch.setattr(lazy, "CACHE_BYTES", 100)
+    values, decoded = random_values((40, 400)), []
+    read = lazy.Chunks(values.dtype, (2, 400), lambda index: decoded.append(index) or values[2 * index[0] :][:2])
+    for region in grid(values.shape, (20, 20)):
+        np.testing.assert_array_equal(read(region), values[region])
+    assert len(decoded) == 20

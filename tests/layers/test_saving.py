@@ -32,7 +32,7 @@ def test_a_result_opens_in_fiji_as_its_source_did(tmp_path, opened):
         metadata = tiff.imagej_metadata
         assert (tiff.series[0].axes, tiff.pages.first.resolution) == ("ZCYX", (10, 5))
         np.testing.assert_array_equal(tiff.asarray(), result.data, strict=True)
-    assert (metadata["spacing"], metadata["unit"], metadata["Labels"][:2]) == (0.5, "micron", ["DAPI", "GFP <β>"])
+    assert (metadata["spacing"], metadata["unit"], metadata["Labels"][:2]) == (0.5, "\\u00B5m", ["DAPI", "GFP <β>"])
     np.testing.assert_array_equal(metadata["LUTs"], TABLES)
     record = open_image(tmp_path / "result.tif").record
     assert (record["source"], record["method"]) == (opened.name, "wiener")
@@ -121,3 +121,11 @@ def test_a_plan_streams_into_a_file(tmp_path, opened):
     saved = read_image(tmp_path / "a.ome.tif")
     np.testing.assert_array_equal(saved.data, plan.read(None, Work()), strict=True)
     assert (saved.spacing, saved.record["method"]) == (VOXEL, "wiener")
+
+
+def test_the_history_of_a_reopened_result_is_kept(tmp_path, opened, viewer_model):
+    layers.save(result_layer(opened, STACK, "first", {"operation": "inpaint"}), tmp_path / "a.tif")
+    (reopened,) = viewer_model.open(tmp_path / "a.tif")
+    layers.save(result_layer(reopened, STACK, "second", {"operation": "denoise"}), tmp_path / "b.tif")
+    record = open_image(tmp_path / "b.tif").record
+    assert (record["operation"], record["source_record"]["operation"]) == ("denoise", "inpaint")

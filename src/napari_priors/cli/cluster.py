@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from napari_priors.api.denoising import Denoising
+from napari_priors.cli.common import say
 from napari_priors.engine.tiles import Region, extent
 from napari_priors.engine.work import Work
 from napari_priors.files.lazy import grid
@@ -30,6 +31,8 @@ def connected(address: str) -> Iterator[Client]:
         raise ValueError("--scheduler needs the package distributed: install napari-priors[cluster]") from error
     # A small image travels with its graph.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}), Client(address) as client:
+        if not client.nthreads():
+            say(f"waiting for a worker to join {address}")
         yield client
 
 

@@ -98,11 +98,9 @@ class ImageFile:
 
     def with_voxel_size(self, sizes: Mapping[str, float] | None) -> ImageFile:
         """Corrected by a user's `sizes`, which have no unit. They are taken only if `X` shows that it is the file's."""
-        if (
-            not sizes
-            or "X" not in sizes
-            or not isclose(sizes["X"], self.spacing.get("X", sizes["X"]), rel_tol=ROUNDING)
-        ):
+        if not sizes or "X" not in sizes:
+            return self
+        if not isclose(sizes["X"], self.spacing.get("X", sizes["X"]), rel_tol=ROUNDING):
             return self
         sizes, known = {"Y": self.spacing.get("Y", sizes["X"]), **sizes}, self.voxel_size() or {}
         new = {axis: sizes[axis] for axis in "ZYX" if axis in sizes}

@@ -11,7 +11,7 @@ import numpy as np
 import tifffile
 
 from napari_priors.files.image import ImageFile, join_notes, split_notes
-from napari_priors.files.units import SYMBOLS
+from napari_priors.files.units import SYMBOLS, unit_name
 
 # Display, intensity calibration and annotations, which go from one ImageJ file to the next as they are.
 KEPT_SETTINGS = ("mode", "loop", "fps", "cf", "c0", "c1", "c2", "c3", "c4", "vunit")
@@ -31,7 +31,7 @@ def with_imagej(image: ImageFile, metadata: dict[str, Any], page: tifffile.TiffP
     origin = {axis: -metadata.get(f"{axis.lower()}origin", 0) * (spacing.get(axis) or 1) for axis in "ZYX"}
     ranges = metadata.get("Ranges", [metadata[key] for key in ("min", "max") if key in metadata])
     palette = [] if page.colormap is None else [(page.colormap[:, :256] >> 8).astype(np.uint8)]
-    kept = {key: metadata[key] for key in KEPT_SETTINGS + KEPT_TAGS if key in metadata}
+    kept = {key: metadata[key] for key in (*KEPT_SETTINGS, *KEPT_TAGS, "unit") if key in metadata}
     return replace(
         image,
         spacing=spacing,
@@ -69,6 +69,8 @@ def imagej_order(image: ImageFile) -> str | None:
     dtype = image.data.dtype.name
     if "Q" in image.axes and len(image.axes.replace("S", "")) > 3:
         return None
+    if image.dpi and not image.spacing and set(image.axes) <= set("QYXS"):  # ImageJ would take it for a pixel size.
+        return None
     if not all(1e-9 < image.spacing.get(axis, 1) < 1e6 for axis in "XY"):  # Stored as 32-bit fractions.
         return None
     if "S" in image.axes:
@@ -90,6 +92,8 @@ def imagej_arguments(image: ImageFile) -> dict[str, Any]:
         settings["mode"] = "composite" if image.lookup_tables else "grayscale"
     settings |= {key: kept[key] for key in KEPT_SETTINGS if key in kept}
     settings |= _calibration(image)
+    if "unit" in settings and unit_name(spelling := _unescape(kept.get("unit", ""))) == image.units.get("X"):
+        settings["unit"] = spelling
     if image.display_ranges:
         settings["min"], settings["max"] = image.display_ranges[0]
 

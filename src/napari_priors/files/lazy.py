@@ -20,8 +20,7 @@ from napari_priors.engine.memory import require_memory
 from napari_priors.engine.tiles import Index, Region, extent
 
 CACHE_BYTES = 128 << 20
-# Rows that a row of tiles touches, with their margins.
-BAND_ROWS = 1536
+MOST_CACHE_BYTES = 640 << 20
 
 
 def grid(shape: Index, block: Index) -> Iterator[Region]:
@@ -60,7 +59,7 @@ class LazyArray:
 
 def decoded_once(shape: Index, dtype: Any, decode: Callable[[], np.ndarray]) -> LazyArray:
     """For a format that can only be decoded whole: that waits until pixels are needed."""
-    return LazyArray(shape, dtype, Chunks(shape, dtype, shape, lambda _: decode()))
+    return LazyArray(shape, dtype, Chunks(dtype, shape, lambda _: decode()))
 
 
 def _runs(shape: Index, region: Region) -> list[int]:
@@ -105,35 +104,39 @@ class RawFile:
 class Chunks:
     """Reads regions of an array whose chunks must be decoded whole, and keeps recent ones for neighbouring regions."""
 
-    def __init__(
-        self, shape: Index, dtype: Any, chunk: Index, decode: Callable[[Index], np.ndarray], rows: int = 0
-    ) -> None:
-        """`decode` takes a chunk's place in the grid. `rows` is a chunk's height, if it is a strip of a plane."""
-        self._arguments = shape, dtype, chunk, decode, rows
+    def __init__(self, dtype: Any, chunk: Index, decode: Callable[[Index], np.ndarray]) -> None:
+        """`decode` takes a chunk's place in the grid."""
         self._dtype, self._chunk, self._decode = np.dtype(dtype), chunk, decode
-        # Anything less would decode each chunk again for every tile that crosses it.
-        self._room = prod(chunk) * self._dtype.itemsize * (BAND_ROWS // rows + 2 if rows else 1)
-        self._cache: LRUCache = LRUCache(max(CACHE_BYTES, self._room), getsizeof=lambda values: values.nbytes)
+        self._chunk_bytes = prod(chunk) * self._dtype.itemsize
+        self._cache = _cache(max(CACHE_BYTES, self._chunk_bytes))
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Chunks, self._arguments
+        return Chunks, (self._dtype, self._chunk, self._decode)
 
     def __call__(self, region: Region) -> np.ndarray:
         values = np.empty(extent(region), self._dtype)
-        for parts in product(*map(_overlaps, region, self._chunk)):
+        overlaps = [list(_overlaps(part, size)) for part, size in zip(region, self._chunk, strict=True)]
+        touched = prod(map(len, overlaps)) * self._chunk_bytes
+        # Wide strips and deep chunks would otherwise be decoded again for every tile that crosses them.
+        if touched > 2 * values.nbytes and min(touched, MOST_CACHE_BYTES) > self._cache.maxsize:
+            with self._lock:
+                self._cache = _cache(min(2 * touched, MOST_CACHE_BYTES))
+        for parts in product(*overlaps):
             index, inside, outside = zip(*parts, strict=True)
             values[outside] = self._decoded(index)[inside]
         return values
 
     def _decoded(self, index: Index) -> np.ndarray:
         with self._lock:
-            if index in self._cache:
-                return self._cache[index]
-            size = prod(self._chunk) * self._dtype.itemsize
-            require_memory(2 * size, "decoding this file", "save it uncompressed or in smaller tiles")
-            values = self._cache[index] = self._decode(index)
-            return values
+            if index not in self._cache:
+                require_memory(2 * self._chunk_bytes, "decoding this file", "save it uncompressed or in smaller tiles")
+                self._cache[index] = self._decode(index)
+            return self._cache[index]
+
+
+def _cache(size: int) -> LRUCache:
+    return LRUCache(size, getsizeof=lambda values: values.nbytes)
 
 
 def _overlaps(part: slice, size: int) -> Iterator[tuple[int, slice, slice]]:

@@ -91,7 +91,7 @@ def _cached(array: zarr.Array, axes: str) -> LazyArray:
             array[tuple(slice(at * size, (at + 1) * size) for at, size in zip(index, chunk, strict=True))]
         )
 
-    return LazyArray(array.shape, array.dtype, Chunks(array.shape, array.dtype, chunk, decode))
+    return LazyArray(array.shape, array.dtype, Chunks(array.dtype, chunk, decode))
 
 
 def write_zarr(path: Path, image: ImageFile, blocks: Blocks) -> None:

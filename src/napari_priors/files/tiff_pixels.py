@@ -39,8 +39,7 @@ def tiff_array(path: Path, series: Sequence[tifffile.TiffPageSeries]) -> LazyArr
     stored = _Pages(pages, shape)
     if all(page.is_final for page in pages):
         return LazyArray(shape, dtype, stored.read_raw)
-    strip_rows = 0 if key.is_tiled else stored.segment[2]
-    return LazyArray(shape, dtype, Chunks(shape, key.dtype, stored.segment, stored.decode, strip_rows))
+    return LazyArray(shape, dtype, Chunks(key.dtype, stored.segment, stored.decode))
 
 
 class _Pages:
