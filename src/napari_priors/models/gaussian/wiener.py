@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 import numpy as np
-from scipy import fft
+from scipy import fft, ndimage
 
 from napari_priors.engine.options import Option
 from napari_priors.engine.work import Work
@@ -16,6 +16,9 @@ from napari_priors.noise.spectrum import Spectrum
 
 MIRRORED_PIXELS = 32
 STEEPEST = 4.0
+SMOOTHING = 21
+# A measured spectrum is not exact, so detail must stand this far above it.
+CAUTION = 4
 TINY = np.float32(1e-20)
 
 
@@ -41,8 +44,8 @@ def denoise(
         raise ValueError("give either a fitted prior or the power law's alpha and amplitude, not both")
 
     def channel(index: int, _: Work) -> np.ndarray:
-        if mixes[index] is not None:
-            return _under_spectrum(tile[index], noise[index], prior, mixes[index] / unit)
+        if (mix := mixes[index]) is not None:
+            return _under_spectrum(tile[index], noise[index], prior, mix / unit)
         # A given amplitude is that of the grey image; the luminance channel holds the power of all colours.
         given = amplitude * len(tile) / unit**2 if amplitude is not None and index == 0 else None
         return _under_power_law(tile[index], noise[index], alpha, given)
@@ -64,6 +67,14 @@ def _under_power_law(plane: np.ndarray, noise: Spectrum, alpha: float | None, am
         law = PowerLaw(min(amplitude, 1e12), 1.0 if alpha is None else alpha)
     gain = _gain(law.at(cosine_frequencies(cosines.shape)), noise_power)
     return fft.idctn(cosines * gain, norm="ortho", overwrite_x=True)[: plane.shape[0], : plane.shape[1]]
+
+
+def above_noise(planes: np.ndarray, noise: Spectrum) -> np.ndarray:
+    """The Wiener estimate of each plane under its own spectrum, smoothed: whatever the noise cannot account for."""
+    cosines = fft.dctn(planes, axes=(-2, -1), norm="ortho")
+    power = ndimage.uniform_filter(cosines**2, SMOOTHING, axes=(-2, -1))
+    gain = np.maximum(1 - CAUTION * _cosine_power(noise, planes.shape[-2:]) / (np.abs(power) + TINY), 0)
+    return fft.idctn(cosines * gain, axes=(-2, -1), norm="ortho")
 
 
 def _cosine_power(noise: Spectrum, shape: tuple[int, ...]) -> np.ndarray:

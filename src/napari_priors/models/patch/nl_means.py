@@ -13,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from napari_priors.engine.jit import fast_kernel
 from napari_priors.engine.options import Option
 from napari_priors.engine.work import Work
+from napari_priors.models.gaussian.wiener import above_noise
 from napari_priors.noise.spectrum import Spectrum
 
 # A block's working arrays fit in a core's own cache.
@@ -40,39 +41,51 @@ def denoise(
     search_radius: Annotated[
         int, Option("How far to look for similar patches, in pixels. Larger is smoother and slower.", 1, 24)
     ] = SEARCH_RADIUS,
+    plane_distance: float | None = None,
 ) -> np.ndarray:
-    """Average similar patches. All channels share the weights."""
-    likeness = Likeness.under(noise, form, patch_radius, search_radius)
-    # Each pair of pixels is visited once, so half of the offsets will do.
-    offsets = likeness.offsets[len(likeness.offsets) // 2 :]
-    expected = likeness.expected(offsets)
-    margin = likeness.search_radius + len(likeness.taps) - 1
-    padded = np.pad(tile, [(0, 0), (margin, margin), (margin, margin)], "symmetric")
-    result = np.empty_like(tile)
+    """Average similar patches. All channels share the weights.
 
-    def fill(corner: tuple[int, int], _: Work) -> None:
-        top, left = corner
-        block = padded[:, top : top + BLOCK[0] + 2 * margin, left : left + BLOCK[1] + 2 * margin]
-        channels, _rows, width = block.shape
-        sums = np.zeros((channels + 1, block[0].size), np.float32)
-        sums[-1] = OWN_WEIGHT
+    In a stack the two adjacent planes are searched too, whatever their distance: only likeness gives them weight.
+    """
+    likeness = Likeness.under(noise, form, patch_radius, search_radius)
+    stack = tile.reshape(len(tile), -1, *tile.shape[-2:])
+    depth = int(stack.shape[1] > 1)
+    # Each pair of pixels is visited once, so half of the offsets will do.
+    steps = np.indices((depth + 1, 2 * search_radius + 1, 2 * search_radius + 1)).reshape(3, -1).T
+    steps = (steps - (0, search_radius, search_radius))[(2 * search_radius + 1) ** 2 // 2 + 1 :]
+    steps = steps[np.hypot(steps[:, 1], steps[:, 2]) < search_radius / (1 + steps[:, 0]) + 0.5]
+    expected = likeness.expected(steps[:, 1:], steps[:, 0] == 0)
+    margin = search_radius + len(likeness.taps) - 1
+    padded = np.pad(stack, [(0, 0), (depth, depth), (margin, margin), (margin, margin)], "reflect")
+    result = np.empty_like(stack)
+
+    def fill(corner: tuple[int, ...], _: Work) -> None:
+        plane, top, left = corner
+        planes = padded[:, plane : plane + 2 * depth + 1]
+        block = planes[..., top : top + BLOCK[0] + 2 * margin, left : left + BLOCK[1] + 2 * margin].copy()
+        height, width = block.shape[2:]
+        strides = np.array([height * width, width, 1])
+        sums = np.zeros((len(tile) + 1, *block.shape[1:]), np.float32)
         _accumulate(
-            np.array(block, order="C").reshape(channels, -1),
+            block.reshape(len(block), -1),
             width,
-            margin * (width + 1),
-            offsets @ (width, 1),
+            strides @ (depth, margin, margin),
+            steps @ strides,
             expected,
             likeness.rates,
             tuple(likeness.taps),
             form == "patchwise",
-            sums,
+            sums.reshape(len(sums), -1),
         )
-        inside = np.s_[:, margin:-margin, margin:-margin]
-        sums = sums.reshape(channels + 1, -1, width)[inside]
-        result[:, top : top + BLOCK[0], left : left + BLOCK[1]] = block[inside] + sums[:-1] / sums[-1]
+        block, sums = (each[:, depth, margin:-margin, margin:-margin] for each in (block, sums))
+        result[:, plane, top : top + BLOCK[0], left : left + BLOCK[1]] = block + sums[:-1] / (sums[-1] + OWN_WEIGHT)
 
-    work.map_parts(fill, product(range(0, tile.shape[1], BLOCK[0]), range(0, tile.shape[2], BLOCK[1])))
-    return result
+    work.map_parts(fill, product(*map(range, (0, 0, 0), stack.shape[1:], (1, *BLOCK))))
+    for noisy, estimate, spectrum in zip(stack, result, noise, strict=True):
+        if not spectrum.is_white:  # Averaging also removes detail at frequencies where such noise is weak.
+            estimate += above_noise(noisy - estimate, spectrum)
+            work.check()
+    return result.reshape(tile.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,34 +111,28 @@ class Likeness:
         rates = np.array([1 / (DECAY * deviation * each.variance) for each in noise], np.float32)
         return cls(noise, rates, taps.astype(np.float32), search_radius)
 
-    @property
-    def offsets(self) -> np.ndarray:
-        """The (row, column) steps to the other pixels of the search disc, in reading order."""
-        steps = np.indices((2 * self.search_radius + 1,) * 2).reshape(2, -1).T - self.search_radius
-        lengths = np.hypot(*steps.T)
-        return steps[(lengths > 0) & (lengths < self.search_radius + 0.5)]
-
-    def expected(self, offsets: np.ndarray) -> np.ndarray:
+    def expected(self, offsets: np.ndarray, same_plane: np.ndarray | bool = True) -> np.ndarray:
         """The mean distance between two patches that differ by noise alone: less where their noise is correlated."""
         total = np.zeros(len(offsets), np.float32)
         for rate, each in zip(self.rates, self.noise, strict=True):
             lags = np.pad(each.autocovariance, self.search_radius)
-            total += 2 * rate * (each.variance - lags[tuple((offsets + np.array(lags.shape) // 2).T)])
+            total += 2 * rate * (each.variance - same_plane * lags[tuple((offsets + np.array(lags.shape) // 2).T)])
         return total
 
     def weights(self, tile: np.ndarray, row: int, column: int) -> np.ndarray:
         """The share of each patch in the estimate of the one at this pixel, as a square centred on it."""
-        side, margin = len(self.taps), self.search_radius + len(self.taps) // 2
-        padded = np.pad(tile, [(0, 0), (margin, margin), (margin, margin)], "symmetric")
+        radius, side = self.search_radius, len(self.taps)
+        margin = radius + side // 2
+        padded = np.pad(tile, [(0, 0), (margin, margin), (margin, margin)], "reflect")
         around = padded[:, row : row + 2 * margin + 1, column : column + 2 * margin + 1]
-        patches = sliding_window_view(around, (side, side), (1, 2))
-        rows, columns = (self.offsets + self.search_radius).T
-        differences = patches[:, rows, columns] - patches[:, None, self.search_radius, self.search_radius]
-        excess = self.rates @ (differences**2 @ self.taps @ self.taps) - self.expected(self.offsets)
-        weights = np.zeros(patches.shape[1:3])
-        weights[rows, columns] = np.clip(1 - excess / 8, 0, 1) ** 8
-        weights[self.search_radius, self.search_radius] = OWN_WEIGHT
-        return weights / weights.sum()
+        patches = sliding_window_view(around, (side, side), (1, 2)).reshape(len(tile), -1, side, side)
+        offsets = np.indices((2 * radius + 1,) * 2).reshape(2, -1).T - radius
+        own = len(offsets) // 2
+        distances = self.rates @ ((patches - patches[:, own, None]) ** 2 @ self.taps @ self.taps)
+        weights = np.clip(1 - (distances - self.expected(offsets)) / 8, 0, 1) ** 8
+        weights[np.hypot(*offsets.T) > radius + 0.5] = 0
+        weights[own] = OWN_WEIGHT
+        return weights.reshape(2 * radius + 1, -1) / weights.sum()
 
 
 @fast_kernel

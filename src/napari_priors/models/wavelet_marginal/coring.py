@@ -19,6 +19,8 @@ from napari_priors.transforms.filters import crop_spectrum, level_shapes, pad_sp
 
 MOST_SCALES = 5
 MIRRORED_PIXELS = 12
+# In standard deviations. A prior that does not expect a lone bright spot must not take it for noise.
+LARGEST_NOISE = 6
 
 
 def denoise(
@@ -31,7 +33,8 @@ def denoise(
         Option("How weak details are treated: shrunk gently (least-squares), or set to zero (map, hard-threshold)."),
     ] = "least-squares",
     threshold: Annotated[
-        float, Option("For hard-threshold: details weaker than this many times the noise are removed.", 0, 10)
+        float,
+        Option("For hard-threshold: details weaker than this many times the noise are removed.", 0, LARGEST_NOISE),
     ] = 3.0,
     orientations: Annotated[
         int, Option("How many directions of edges are told apart. A fitted prior brings its own number.", 1, 16)
@@ -83,7 +86,8 @@ def _core(
         for orientation, angular in enumerate(oriented_masks(size, orientations)):
             mask, sigma = angular * radial, float(np.sqrt(max(variances[orientation], 1e-12)))
             band = fft.irfft2(here * mask, size, norm="ortho") / sigma
-            found += fft.rfft2(band - estimate(band, scale, orientation, sigma), norm="ortho") * mask.conj() * sigma
+            excess = np.clip(band - estimate(band, scale, orientation, sigma), -LARGEST_NOISE, LARGEST_NOISE)
+            found += fft.rfft2(excess, norm="ortho") * mask.conj() * sigma
             part.report((orientation + 1) / orientations)
         return pad_spectrum(found, size, padded.shape)
 

@@ -57,5 +57,5 @@ def fit_generalized_gaussian(values: np.ndarray) -> GeneralizedGaussian:
     def ratio(exponent: float) -> float:
         return exp(lgamma(2 / exponent) - (lgamma(1 / exponent) + lgamma(3 / exponent)) / 2)
 
-    measured = np.clip(magnitudes.mean() / deviation, *map(ratio, EXPONENTS))
+    measured = np.clip(magnitudes.mean() / deviation, ratio(EXPONENTS[0]), ratio(EXPONENTS[1]))
     return GeneralizedGaussian.with_deviation(deviation, optimize.brentq(lambda p: ratio(p) - measured, *EXPONENTS))
