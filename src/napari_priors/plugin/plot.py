@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import textwrap
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +14,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from napari.utils.notifications import show_error
 from qtpy.QtCore import QEvent
-from qtpy.QtWidgets import QFileDialog, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFileDialog, QHBoxLayout, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from napari_priors.statistics.chart import Chart, write_csv
-from napari_priors.storage.atomic import atomic_path
+from napari_priors.storage.atomic import replacing
 
 # isort: split
 # Imported after qtpy, so that matplotlib uses the same Qt binding.
@@ -31,56 +33,85 @@ STYLES: dict[str, dict[str, Any]] = {
     "steps": {"drawstyle": "steps-mid"},
 }
 FONT_SIZE = 8
+LEAST_HEIGHT = 280
 
 
 def draw(figure: Figure, charts: Sequence[Chart], ink: str = "black", paper: str = "white") -> None:
-    """Replace what the figure shows. Up to two charts lie one above the other, and more in two columns."""
+    """Replace what the figure shows."""
     figure.clear()
     figure.set_facecolor(paper)
-    rows, columns = _grid(len(charts))
-    for index, chart in enumerate(charts):
-        _draw_chart(figure.add_subplot(rows, columns, index + 1), chart, ink, paper)
+    rows = _rows(charts)
+    if rows:
+        panels = figure.subfigures(len(rows), squeeze=False, height_ratios=list(map(_height, rows)), facecolor=paper)
+        for panel, row in zip(panels.flat, rows, strict=True):
+            for index, chart in enumerate(row):
+                _draw_chart(panel.add_subplot(1, len(row), index + 1, facecolor=paper), chart, ink, len(row) == 1)
 
 
 def save_image(path: str | os.PathLike[str], charts: Sequence[Chart]) -> None:
     """Write the charts in black on white, for print, as PNG, SVG or PDF."""
-    rows, columns = _grid(len(charts))
-    figure = Figure((4 * columns, 3 * rows), dpi=200, layout="constrained")
+    figure = Figure((4.5, sum(map(_height, _rows(charts))) / 75), dpi=200, layout="constrained")
     draw(figure, charts)
-    with atomic_path(Path(path)) as temporary:
+    with replacing(path) as temporary:
         figure.savefig(temporary, format=Path(path).suffix[1:].lower())
 
 
-def _grid(count: int) -> tuple[int, int]:
-    return (count, 1) if count <= 2 else (-(-count // 2), 2)
+def _rows(charts: Sequence[Chart]) -> list[Sequence[Chart]]:
+    """Heatmaps lie in pairs; curves need the whole width."""
+    rows: list[Sequence[Chart]] = []
+    for paired, group in groupby(charts, lambda chart: chart.heatmap is not None):
+        members = list(group)
+        rows += [members[start : start + 1 + paired] for start in range(0, len(members), 1 + paired)]
+    return rows
 
 
-def _draw_chart(axes: Axes, chart: Chart, ink: str, paper: str) -> None:
+def _height(row: Sequence[Chart]) -> int:
+    """In pixels, with room for the legend."""
+    return 160 if len(row) > 1 else 205 + 9 * len(row[0].series)
+
+
+def _draw_chart(axes: Axes, chart: Chart, ink: str, wide: bool) -> None:
     text: dict[str, Any] = {"color": ink, "fontsize": FONT_SIZE, "parse_math": False}
-    axes.set_title(chart.title, **text)
+    axes.set_title(_wrapped(chart.title, 40 if wide else 18), **text)
     axes.set_xlabel(chart.x_label, **text)
     axes.set_ylabel(chart.y_label, **text)
-    axes.set_facecolor(paper)
+    frames = [axes]
     if heatmap := chart.heatmap:
-        axes.pcolormesh(heatmap.x, heatmap.y, heatmap.values, cmap="magma", rasterized=True)
-    lines = []
+        mesh = axes.pcolormesh(heatmap.x, heatmap.y, heatmap.values, cmap="magma", rasterized=True)
+        axes.yaxis.set_inverted(heatmap.down)
+        if wide:
+            frames.append(axes.figure.colorbar(mesh).ax)
+            frames[-1].set_ylabel(heatmap.label, **text)
+    labels = {}
     for index, series in enumerate(chart.series):
         colour = COLOURS[(index if series.colour is None else series.colour) % len(COLOURS)]
-        lines += axes.plot(series.x, series.y, color=colour, linewidth=1.2, markersize=4, **STYLES[series.style])
+        (line,) = axes.plot(series.x, series.y, color=colour, linewidth=1.2, markersize=4, **STYLES[series.style])
+        if series.label:
+            labels[line] = _wrapped(series.label, 22)
     if chart.log_x and any(np.any(series.x > 0) for series in chart.series):
         axes.set_xscale("log", nonpositive="mask")
     if chart.log_y and any(np.any(series.y > 0) for series in chart.series):
         axes.set_yscale("log", nonpositive="mask")
     if chart.y_limits:
         axes.set_ylim(chart.y_limits)
-    if labelled := {line: series.label for line, series in zip(lines, chart.series, strict=True) if series.label}:
-        legend = axes.legend(labelled, labelled.values(), fontsize=FONT_SIZE, facecolor=paper, edgecolor="none")
+    if labels:
+        compact: dict[str, Any] = {"frameon": False, "handlelength": 1.5, "columnspacing": 1, "labelspacing": 0.2}
+        legend = axes.figure.legend(
+            labels, labels.values(), loc="outside lower center", ncols=2, fontsize=FONT_SIZE - 1, **compact
+        )
         for label in legend.get_texts():
-            label.set(**text)
-    axes.tick_params(which="both", colors=ink, labelsize=FONT_SIZE - 1)
-    axes.spines[:].set_color(ink)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.get_offset_text().set(color=ink, fontsize=FONT_SIZE - 1)
+            label.set(color=ink, parse_math=False)
+    for frame in frames:
+        frame.tick_params(which="both", colors=ink, labelsize=FONT_SIZE - 1)
+        frame.spines[:].set_edgecolor(ink)
+        for axis in (frame.xaxis, frame.yaxis):
+            axis.get_offset_text().set(color=ink, fontsize=FONT_SIZE - 1)
+
+
+def _wrapped(text: str, width: int) -> str:
+    """A layer's name may be of any length; the numbers come after it."""
+    lines = [line for paragraph in text.splitlines() for line in textwrap.wrap(paragraph, width)]
+    return "\n".join(lines if len(lines) <= 3 else [f"{lines[0]}…", *lines[-2:]])
 
 
 class PlotWidget(QWidget):
@@ -90,6 +121,8 @@ class PlotWidget(QWidget):
         super().__init__(parent)
         self.charts: tuple[Chart, ...] = ()
         self.canvas = FigureCanvasQTAgg(Figure(layout="constrained"))
+        self.canvas.setMinimumWidth(260)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.image_button = QPushButton("Save image…")
         self.image_button.setToolTip("Save the plot in black on white, as PNG, SVG or PDF.")
         self.image_button.clicked.connect(lambda: self._export(save_image, "png", "svg", "pdf"))
@@ -101,7 +134,7 @@ class PlotWidget(QWidget):
         buttons.addWidget(self.csv_button)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.canvas, stretch=1)
+        layout.addWidget(self.canvas)
         layout.addLayout(buttons)
         self.show_charts(())
 
@@ -109,7 +142,7 @@ class PlotWidget(QWidget):
         self.charts = tuple(charts)
         self.image_button.setEnabled(bool(charts))
         self.csv_button.setEnabled(bool(charts))
-        self.canvas.setMinimumSize(260, 60 + 130 * _grid(len(charts))[0])
+        self.canvas.setFixedHeight(max(sum(map(_height, _rows(charts))), LEAST_HEIGHT))
         # napari's style sheet sets the palette.
         palette = self.palette()
         draw(self.canvas.figure, self.charts, palette.windowText().color().name(), palette.window().color().name())

@@ -1,1 +1,5 @@
-"""The numbers behind the plots."""
+"""The numbers behind the plots, as plain functions of a grey or RGB(A) plane."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import csv
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from napari_priors.storage.atomic import atomic_path
+from napari_priors.storage.atomic import replacing
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +26,13 @@ class Series:
 
 @dataclass(frozen=True, eq=False)
 class Heatmap:
-    """`values[row, column]` lies at `y[row]` and `x[column]`, both evenly spaced."""
+    """`values[row, column]` lies at `y[row]` and `x[column]`, both evenly spaced. With `down`, y grows downwards."""
 
     values: np.ndarray
     x: np.ndarray
     y: np.ndarray
     label: str = ""
+    down: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,24 +48,22 @@ class Chart:
 
 
 def write_csv(path: str | os.PathLike[str], charts: Iterable[Chart]) -> None:
-    """One row per point of every series, and per cell of every heatmap."""
-    with atomic_path(Path(path)) as temporary, temporary.open("w", newline="", encoding="utf-8-sig") as file:
+    """One row per point of every series, and per cell of every heatmap. Labels may repeat, so each has a number."""
+    parts = ((chart, part) for chart in charts for part in (chart.heatmap, *chart.series) if part)
+    with replacing(path) as temporary, temporary.open("w", newline="", encoding="utf-8-sig") as file:
         table = csv.writer(file)
-        table.writerow(["chart", "series", "x label", "y label", "x", "y", "value"])
-        for chart in charts:
-            for label, *numbers in _points(chart):
-                table.writerow([*map(_as_text, (chart.title, label, chart.x_label, chart.y_label)), *numbers])
+        table.writerow(["number", "chart", "series", "x label", "y label", "x", "y", "value"])
+        for number, (chart, part) in enumerate(parts):
+            labels = [_as_text(label) for label in (chart.title, part.label, chart.x_label, chart.y_label)]
+            table.writerows([number, *labels, *point] for point in _points(part))
 
 
-def _points(chart: Chart) -> Iterator[tuple]:
-    for series in chart.series:
-        for x, y in zip(series.x, series.y, strict=True):
-            yield series.label, float(x), float(y), ""
-    if heatmap := chart.heatmap:
-        for (row, column), value in np.ndenumerate(heatmap.values):
-            yield heatmap.label, float(heatmap.x[column]), float(heatmap.y[row]), float(value)
+def _points(part: Series | Heatmap) -> list[list[float]]:
+    columns = [*np.meshgrid(part.x, part.y), part.values] if isinstance(part, Heatmap) else [part.x, part.y]
+    return np.column_stack([np.ravel(column) for column in columns]).tolist()
 
 
 def _as_text(label: str) -> str:
     """Labels hold layers' names, which a spreadsheet must not take for formulas."""
-    return f"'{label}" if label.lstrip().startswith(("=", "+", "-", "@")) else label
+    label = " ".join(label.split())
+    return f"'{label}" if label.startswith(("=", "+", "-", "@")) else label

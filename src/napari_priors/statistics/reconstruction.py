@@ -1,0 +1,94 @@
+"""What the gradients' angles and magnitudes each say of an image (Hammond and Simoncelli)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from napari_priors.engine.memory import require_memory
+from napari_priors.engine.options import Option, checked_options, look_up
+from napari_priors.engine.work import Progress, working
+from napari_priors.statistics.plane import Scales, as_plane, default_scales, filled
+from napari_priors.transforms.pyramid import SteerablePyramid, steerable_pyramid
+
+
+def randomize_gradients(
+    image: Any,
+    part: Literal["orientation", "magnitude"] = "orientation",
+    *,
+    scales: Scales = None,
+    rng: int | np.random.Generator | None = 0,
+) -> np.ndarray:
+    """The grey image with its gradients' orientations, or their magnitudes, shuffled within each scale."""
+    shuffled = look_up({"magnitude": 0, "orientation": 1}, part, "part")
+    plane, generator = as_plane(image), np.random.default_rng(rng)
+    pyramid = _two_bands(plane, scales)
+    for level in pyramid.bands:
+        polar = [np.hypot(*level), np.arctan2(level[1], level[0])]
+        polar[shuffled] = generator.permuted(polar[shuffled])
+        level[:] = polar[0] * np.cos(polar[1]), polar[0] * np.sin(polar[1])
+    return np.where(np.isnan(plane), np.nan, pyramid.reconstruct())
+
+
+def reconstruct_from_orientation(
+    image: Any,
+    *,
+    bits: Annotated[
+        int | None, Option("Keep only this many bits of each angle: 2 gives four directions. Empty keeps all.", 1, 16)
+    ] = None,
+    iterations: Annotated[int, Option("More rounds come closer to the image, and take longer.", 1, 100_000)] = 200,
+    scales: Scales = None,
+    keep_highpass: Annotated[bool, Option("Keep the finest details, which have no orientation, as they are.")] = True,
+    show: Callable[[np.ndarray], object] | None = None,
+    progress: Progress | None = None,
+) -> np.ndarray:
+    """The grey image rebuilt from its gradients' angles and its residuals, without any of the magnitudes.
+
+    It alternates projections onto two convex sets: the pyramids with those angles and residuals, and the pyramids of
+    images. `show` is given the image after each round.
+    """
+    options = {"bits": bits, "iterations": iterations, "scales": scales, "keep_highpass": keep_highpass}
+    checked_options("reconstruct_from_orientation", reconstruct_from_orientation, options)
+    plane = as_plane(image)
+    target = _two_bands(plane, scales or default_scales(plane.shape))
+    angles = [np.arctan2(level[1], level[0]) for level in target.bands]
+    slack = 0.0 if bits is None else np.pi / 2**bits
+    if slack:
+        angles = [(2 * np.floor(angle / (2 * slack)) + 1) * slack for angle in angles]
+    directions = [np.exp(1j * angle) for angle in angles]
+
+    def project(estimate: np.ndarray) -> np.ndarray:
+        pyramid = steerable_pyramid(estimate, target.scales, 2)
+        for level, direction in zip(pyramid.bands, directions, strict=True):
+            nearest = _into_sector((level[0] + 1j * level[1]) * direction.conj(), slack) * direction
+            level[0], level[1] = nearest.real, nearest.imag
+        highpass = target.highpass if keep_highpass else pyramid.highpass
+        return SteerablePyramid(highpass, pyramid.bands, target.lowpass).reconstruct()
+
+    gaps = np.where(np.isnan(plane), np.nan, 0)
+    current = previous = np.zeros_like(plane)
+    with working(1, progress) as work:
+        for step in range(iterations):
+            # Nesterov's momentum gains some 30 dB in 200 rounds.
+            current, previous = project(current + max(step - 1, 0) / (step + 2) * (current - previous)), current
+            if show is not None:
+                show(current + gaps)
+            work.report((step + 1) / iterations)
+    return current + gaps
+
+
+def _two_bands(plane: np.ndarray, scales: int | None) -> SteerablePyramid:
+    require_memory(250 * plane.size, "working on this plane's gradients", "take a part of it")
+    return steerable_pyramid(filled(plane), scales, 2)
+
+
+def _into_sector(points: np.ndarray, slack: float) -> np.ndarray:
+    """The nearest complex numbers whose angles are within `slack` of zero."""
+    if not slack:
+        return np.maximum(points.real, 0)
+    side = np.cos(slack) + 1j * np.copysign(np.sin(slack), points.imag)
+    turned = points * side.conj()
+    outside = turned.imag * side.imag > 0
+    return np.where(outside | (points.real < 0), np.maximum(turned.real, 0) * side, points)
