@@ -9,11 +9,12 @@ a stack, (channels, planes, rows, columns), and is told how many pixels apart it
 from napari_priors.engine.options import Method
 from napari_priors.models.gaussian import wiener
 from napari_priors.models.gsm import denoise as gsm
-from napari_priors.models.patch import nl_bayes, nl_means
+from napari_priors.models.patch import nl_bayes, nl_iterated, nl_means
 from napari_priors.models.wavelet_marginal import coring
 
 DENOISERS = {
     "nl-bayes": Method(nl_bayes.denoise, "Learns from similar patches nearby. The right choice for most images."),
+    "nl-iterated": Method(nl_iterated.denoise, "The default, carried further: a little cleaner, ten times slower."),
     "gsm": Method(gsm.denoise, "Wavelets judged by their neighbours. Fast, with a natural look."),
     "nl-means": Method(nl_means.denoise, "Averages similar patches nearby. Fast; flattens faint texture."),
     "coring": Method(coring.denoise, "Shrinks each wavelet on its own. Simple; leaves faint ripples."),

@@ -95,7 +95,7 @@ class Tiled:
 def make_tile(grid: Grid, correct: Corrector, index: Index, values: np.ndarray, work: Work) -> Tile:
     region = grid.tile(index)
     original = values[relative(grid.block(index), region)].copy()
-    return Tile(original, grid.share_out(index, correct(values, region, work)))
+    return Tile(original, grid.share_out(index, correct(np.ascontiguousarray(values), region, work)))
 
 
 def assemble(original: np.ndarray, pieces: Iterable[np.ndarray], dtype: np.dtype) -> np.ndarray:

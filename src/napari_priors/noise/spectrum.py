@@ -32,7 +32,7 @@ class Spectrum:
         return Spectrum(self.autocovariance * factor**2)
 
     def halved(self) -> Spectrum:
-        """The noise left in the lower half of each axis's frequencies, on a grid half as fine, in an orthonormal crop."""
+        """The noise after an orthonormal crop to the lower half of the frequencies along each axis."""
         if self.is_white:
             return self
         side = max(self.autocovariance.shape) // 2 + 8 | 1

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from scipy import fft
+from scipy import fft, ndimage
 
 from napari_priors.engine.work import Work
 from napari_priors.models.patch.groups import Step, refine
@@ -62,27 +63,33 @@ def denoise_in_groups(
     stack = _Stack(noisy.shape[1], planes_are_alike(noisy[0], noise[0]), plane_distance)
     piloting, halving, *refining = work.split(1.5, len(COARSE_STEPS) / 4, *map(len, schedules))
     first = pilot(noisy, noise, stack.alike, piloting)
-    removed = _cosines(noisy - first)
     half = (..., *(slice(side // 2) for side in noisy.shape[2:]))
-    given_back = first + _pixels(removed * _sharp(removed, FINE_BLUR))
-
-    def coarse() -> np.ndarray:
-        start = _pixels(_cosines(first)[half])
-        target = start + _pixels(removed[half] * _sharp(removed[half], COARSE_BLUR))
-        return _cosines(refine(start, target, [each.halved() for each in noise], stack.adapt(COARSE_STEPS), halving))
 
     def result(number: int) -> np.ndarray:
-        if number == len(schedules):
-            return coarse()
-        return refine(first, given_back, noise, stack.adapt(schedules[number]), refining[number])
+        if number < len(schedules):
+            target = _without_broad_noise(noisy, first, noise, FINE_BLUR)
+            return refine(first, target, noise, stack.adapt(schedules[number]), refining[number])
+        start, target = (_pixels(_cosines(each)[half]) for each in (first, noisy))
+        halved = [each.halved() for each in noise]
+        target = _without_broad_noise(target, start, halved, COARSE_BLUR)
+        return _cosines(refine(start, target, halved, stack.adapt(COARSE_STEPS), halving))
 
     two_sizes = min(noisy.shape[2:]) >= LEAST_SIDE
     results = work.map(result, range(len(schedules) + two_sizes))
     joined = _cosines(sum(results[: len(schedules)]) / np.float32(len(schedules)))
     if two_sizes:
-        share = np.interp(np.sqrt(_squared_frequencies(joined)[half]), CROSSOVER, (1, 0)).astype(np.float32)
+        rows, columns = (np.arange(side // 2) / (2 * side) for side in noisy.shape[2:])
+        share = np.interp(np.hypot(rows[:, None], columns), CROSSOVER, (1, 0)).astype(np.float32)
         joined[half] += share * (results[-1] - joined[half])
     return _pixels(joined).reshape(tile.shape)
+
+
+def _without_broad_noise(noisy: np.ndarray, first: np.ndarray, noise: Sequence[Spectrum], width: float) -> np.ndarray:
+    """`noisy`, less a blur of what the pilot removed, but not near detail: the pilot takes intensity from spots."""
+    blur = partial(ndimage.gaussian_filter, sigma=width, truncate=3, axes=(2, 3))
+    detail = ndimage.uniform_filter(np.square(first - blur(first)), int(4 * width) | 1, axes=(2, 3))
+    variances = np.array([each.variance for each in noise], np.float32)[:, None, None, None]
+    return noisy - blur(noisy - first) * variances / (variances + 1.5 * np.maximum(detail, 0))
 
 
 def _cosines(planes: np.ndarray) -> np.ndarray:
@@ -91,13 +98,3 @@ def _cosines(planes: np.ndarray) -> np.ndarray:
 
 def _pixels(cosines: np.ndarray) -> np.ndarray:
     return fft.idctn(cosines, axes=(2, 3), norm="ortho")
-
-
-def _squared_frequencies(cosines: np.ndarray) -> np.ndarray:
-    rows, columns = (np.linspace(0, 0.5, side, endpoint=False, dtype=np.float32) ** 2 for side in cosines.shape[2:])
-    return rows[:, None] + columns
-
-
-def _sharp(cosines: np.ndarray, width: float) -> np.ndarray:
-    """The gain that leaves what a Gaussian blur would remove."""
-    return 1 - np.exp(-2 * (np.pi * width) ** 2 * _squared_frequencies(cosines))
