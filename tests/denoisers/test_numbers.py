@@ -156,13 +156,13 @@ def test_the_order_of_axes_and_the_type_change_nothing(method, axes, dtype, rows
     np.testing.assert_allclose(result, priors.denoise(image, method, 20, usual).transpose(order), atol=1e-3)
 
 
-@pytest.mark.parametrize("method", ["wiener", "coring", "gsm"])
+@pytest.mark.parametrize("method", ["wiener", "coring", "gsm", "nl-bayes"])
 def test_no_step_in_smoothing_shows_between_a_tile_of_sky_and_one_of_texture(method):
-    clean = np.full((300, 800), 128.0)
-    clean[:, 600:] = data.gravel()[:300, :200]
+    clean = np.full((128, 1120), 128.0)
+    clean[:, 864:] = data.gravel()[:128, :256]
     error = priors.denoise(noisy(clean, 20), method, 20) - clean
-    roughness = np.median(np.abs(np.diff(error, axis=0)), axis=0)[370:450]
-    assert np.abs(np.diff(roughness)).max() < max(0.3 * np.ptp(roughness), 0.5)
+    left_over = error[:, 480:832].reshape(128, -1, 16).std(axis=(0, 2))
+    assert np.abs(np.diff(left_over)).max() < 1
 
 
 @pytest.mark.parametrize("wrap", [lambda x: da.from_array(x, (1, 37, 300)), zarr.array, xarray.DataArray])

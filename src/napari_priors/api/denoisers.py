@@ -6,18 +6,31 @@ has the keyword `unit` is told the user's units per unit of the tile. One that h
 a stack, (channels, planes, rows, columns), and is told how many pixels apart its planes are, if that is known.
 """
 
+from dataclasses import dataclass
+from functools import partial
+
 from napari_priors.engine.options import Method
+from napari_priors.engine.tiles import FADE, WIDE_FADE
 from napari_priors.models.gaussian import wiener
 from napari_priors.models.gsm import denoise as gsm
 from napari_priors.models.patch import nl_bayes, nl_iterated, nl_means
 from napari_priors.models.wavelet_marginal import coring
 
+
+@dataclass(frozen=True)
+class Denoiser(Method):
+    fade: int = FADE  # Over how many pixels one tile gives way to the next.
+
+
 DENOISERS = {
-    "nl-bayes": Method(nl_bayes.denoise, "Learns from similar patches nearby. The right choice for most images."),
-    "nl-iterated": Method(nl_iterated.denoise, "The default, carried further: a little cleaner, ten times slower."),
-    "gsm": Method(gsm.denoise, "Wavelets judged by their neighbours. Fast, with a natural look."),
-    "nl-means": Method(nl_means.denoise, "Averages similar patches nearby. Fast; flattens faint texture."),
-    "coring": Method(coring.denoise, "Shrinks each wavelet on its own. Simple; leaves faint ripples."),
-    "wiener": Method(wiener.denoise, "The best plain blur for the image. Fastest, and linear; softens edges."),
+    "nl-bayes": Denoiser(nl_bayes.denoise, "Learns from similar patches nearby. The right choice for most images."),
+    "nl-iterated": Denoiser(nl_iterated.denoise, "The default, carried further: a little cleaner, ten times slower."),
+    "gsm": Denoiser(gsm.denoise, "Wavelets judged by their neighbours. Fast, with a natural look."),
+    "nl-means": Denoiser(nl_means.denoise, "Averages similar patches nearby. Fast; flattens faint texture."),
+    "coring": Denoiser(coring.denoise, "Shrinks each wavelet on its own. Simple; leaves faint ripples.", WIDE_FADE),
+    "wiener": Denoiser(
+        wiener.denoise, "The best plain blur for the image. Fastest, and linear; softens edges.", WIDE_FADE
+    ),
 }
-DRAFT = gsm.denoise
+# The first picture of a preview.
+DRAFT = partial(gsm.denoise, orientations=4)

@@ -106,7 +106,8 @@ class Denoising(Tiled):
     def __init__(
         self, image: Array, method: str, correction: Correction, dtype: np.dtype, spacing: dict[str, float] | None
     ) -> None:
-        super().__init__(image, Grid(correction.shape, correction.axes, correction.stack), correction, dtype)
+        grid = Grid(correction.shape, correction.axes, correction.stack, DENOISERS[method].fade)
+        super().__init__(image, grid, correction, dtype)
         self.axes, self.noise = correction.axes, correction.noise
         self._method, self._correction, self._spacing = method, correction, spacing
 
@@ -200,5 +201,5 @@ def _stack_axis(shape: tuple[int, ...], axes: str, spacing: dict[str, float]) ->
 
 
 def _recorded(value: Any) -> Any:
-    """A fitted model is recorded by its kind."""
-    return getattr(value, "kind", value)
+    """A fitted model is recorded by its description."""
+    return value.record() if hasattr(value, "record") else value

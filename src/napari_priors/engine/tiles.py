@@ -20,6 +20,8 @@ Region = tuple[slice, ...]
 LARGEST_SIDE = 640
 MARGIN = 20
 FADE = 16
+# For methods that smooth a whole tile alike, so that neighbouring tiles may differ a lot.
+WIDE_FADE = 256
 # A sliver at the array's end is read with enough of its neighbour to fit a prior.
 LEAST_READ = 192
 STACK_MARGIN = 2
@@ -58,19 +60,19 @@ class Division:
             yield index + 1, slice(start, start + overhang), 1 - rising[:overhang]
 
 
-def _across_plane(length: int) -> Division:
+def _across_plane(length: int, fade: int) -> Division:
     even = -(-length // -(-length // LARGEST_SIDE))
     # Multiples of 16 can be written as TIFF tiles.
-    return Division(length, -(-even // 16) * 16, MARGIN, FADE)
+    return Division(length, -(-even // 16) * 16, MARGIN, fade)
 
 
 class Grid:
     """The blocks of an array. `stack` is the axis, if any, whose neighbouring planes a tile includes."""
 
-    def __init__(self, shape: tuple[int, ...], axes: str, stack: str | None = None) -> None:
+    def __init__(self, shape: tuple[int, ...], axes: str, stack: str | None = None, fade: int = FADE) -> None:
         self.axes = axes
         lengths = dict(zip(axes, shape, strict=True))
-        cuts = {letter: _across_plane(lengths[letter]) for letter in "YX"}
+        cuts = {letter: _across_plane(lengths[letter], fade) for letter in "YX"}
         if "S" in axes:
             cuts["S"] = Division(lengths["S"], lengths["S"])
         if stack is not None:
