@@ -1,3 +1,4 @@
+from . import statistics as statistics
 from .api.denoising import denoise as denoise
 from .api.inpainting import extrapolate as extrapolate
 from .api.inpainting import inpaint as inpaint

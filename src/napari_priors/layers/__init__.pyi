@@ -5,5 +5,12 @@ from .inpainting import inpaint as inpaint
 from .masks import mask as mask
 from .noise import add_noise as add_noise
 from .noise import estimate_noise as estimate_noise
+from .orientation import orientation_lines as orientation_lines
+from .orientation import randomize_gradients as randomize_gradients
+from .orientation import reconstruct_from_orientation as reconstruct_from_orientation
+from .pyramid import decompose as decompose
+from .pyramid_format import load_pyramid as load_pyramid
+from .pyramid_format import save_pyramid as save_pyramid
 from .saving import save as save
 from .synthesis import synthesize as synthesize
+from .weights import nl_means_weights as nl_means_weights
