@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
@@ -27,10 +28,8 @@ from napari_priors.models.gsm.neighbourhoods import (
     stationary_covariances,
 )
 from napari_priors.noise.spectrum import Spectrum
-from napari_priors.transforms.filters import crop_spectrum, level_shapes, pad_spectrum
-
-MOST_SCALES = 5
-MIRRORED_PIXELS = 12
+from napari_priors.transforms.filters import crop_spectrum, pad_spectrum
+from napari_priors.transforms.mirrored import Mirrored
 
 
 class Band(NamedTuple):
@@ -85,14 +84,9 @@ def denoise(
 
 
 def _denoise_plane(plane: np.ndarray, noise: Spectrum, work: Work, orientations: int, prior: BandPrior) -> np.ndarray:
-    margin = MIRRORED_PIXELS
-    shape = tuple(fft.next_fast_len(side + 2 * margin, real=True) for side in plane.shape)
-    padding = [(margin, padded - side - margin) for padded, side in zip(shape, plane.shape, strict=True)]
-    mean = plane.mean()
-    spectrum = fft.rfft2(np.pad(plane - mean, padding, "symmetric"), norm="ortho")
-    scales = min(min(shape).bit_length() - 3, MOST_SCALES)
-    shapes = level_shapes(shape, scales)
-    spectra = [crop_spectrum(spectrum, size) for size in shapes]
+    mirrored = Mirrored(plane)
+    shapes, scales = mirrored.shapes, len(mirrored.shapes)
+    spectra = [crop_spectrum(mirrored.spectrum, size) for size in shapes]
     covariances = {scale: stationary_covariances(noise.power_at, scale, orientations) for scale in range(-1, scales)}
     whitenings = {scale: whitening(covariance) for scale, covariance in covariances.items()}
     masks = [oriented_masks(size, orientations) for size in shapes]
@@ -116,6 +110,4 @@ def _denoise_plane(plane: np.ndarray, noise: Spectrum, work: Work, orientations:
             found = here + pad_spectrum(found, shapes[level + 1], size) if level + 1 < scales else here
         return found
 
-    found = sum(work.map_parts(removed, range(orientations)))
-    crop = tuple(slice(margin, margin + side) for side in plane.shape)
-    return plane - fft.irfft2(found, shape, norm="ortho")[crop]
+    return plane - mirrored.pixels(reduce(np.add, work.map_parts(removed, range(orientations))))

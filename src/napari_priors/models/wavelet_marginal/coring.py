@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -15,10 +16,9 @@ from napari_priors.models.gsm.neighbourhoods import CENTRE, oriented_masks, ring
 from napari_priors.models.wavelet_marginal.generalized_gaussian import GeneralizedGaussian
 from napari_priors.models.wavelet_marginal.shrinkage import fit_to_noisy, posterior_mean, posterior_mode
 from napari_priors.noise.spectrum import Spectrum
-from napari_priors.transforms.filters import crop_spectrum, level_shapes, pad_spectrum
+from napari_priors.transforms.filters import crop_spectrum, pad_spectrum
+from napari_priors.transforms.mirrored import Mirrored
 
-MOST_SCALES = 5
-MIRRORED_PIXELS = 12
 # In standard deviations. A prior that does not expect a lone bright spot must not take it for noise.
 LARGEST_NOISE = 6
 
@@ -72,11 +72,8 @@ def _core(
     estimate: Callable[[np.ndarray, int, int, float], np.ndarray],
 ) -> np.ndarray:
     """Apply `estimate` to every band, in units of that band's noise. Scale -1 is the oriented high-pass residual."""
-    margin = MIRRORED_PIXELS
-    widths = [(margin, fft.next_fast_len(side + 2 * margin, real=True) - side - margin) for side in plane.shape]
-    padded = np.pad(plane - plane.mean(), widths, "symmetric")
-    spectrum = fft.rfft2(padded, norm="ortho")
-    shapes = level_shapes(padded.shape, min(min(padded.shape).bit_length() - 3, MOST_SCALES))
+    mirrored = Mirrored(plane)
+    spectrum, shapes = mirrored.spectrum, mirrored.shapes
 
     def removed(scale: int, part: Work) -> np.ndarray:
         size = shapes[max(scale, 0)]
@@ -89,7 +86,6 @@ def _core(
             excess = np.clip(band - estimate(band, scale, orientation, sigma), -LARGEST_NOISE, LARGEST_NOISE)
             found += fft.rfft2(excess, norm="ortho") * mask.conj() * sigma
             part.report((orientation + 1) / orientations)
-        return pad_spectrum(found, size, padded.shape)
+        return pad_spectrum(found, size, shapes[0])
 
-    found = fft.irfft2(sum(work.map_parts(removed, range(-1, len(shapes)))), padded.shape, norm="ortho")
-    return plane - found[margin:, margin:][: plane.shape[0], : plane.shape[1]]
+    return plane - mirrored.pixels(reduce(np.add, work.map_parts(removed, range(-1, len(shapes)))))
