@@ -27,7 +27,7 @@ class GsmModel(PyramidModel):
 
     kind = "gsm"
     summary = "Gaussian detail whose contrast varies from place to place: the model behind the gsm denoiser."
-    working_bytes = 100, 10
+    working_bytes = 160, 10
 
     @classmethod
     def measure(

@@ -18,7 +18,7 @@ from napari_priors.storage.archive import Archive
 WINDOW = 11
 # Output pixels times exemplar pixels, which is what an exact search costs.
 GROWN_BY_DEFAULT = 128**2 * 96**2
-MOST_GROWN = 1 << 42
+MOST_GROWN = 1 << 40
 
 
 class PatchModel(ImageModel):
@@ -72,8 +72,18 @@ class PatchModel(ImageModel):
                 f"growing {prod(canvas.shape):,} pixels, each searched for among {known.size:,}, would take hours; "
                 "use quilting, a smaller exemplar or a smaller sample"
             )
-        settings = {"window": window or WINDOW, "tolerance": tolerance, "tileable": canvas.tileable, "usable": known}
-        return copied(efros_leung.synthesize(exemplar, canvas.shape, canvas.rng, canvas.work, **settings))
+        origins = efros_leung.synthesize(
+            exemplar,
+            canvas.shape,
+            canvas.rng,
+            canvas.work,
+            window=window or WINDOW,
+            tolerance=tolerance,
+            tileable=canvas.tileable,
+            usable=known,
+            show=show,
+        )
+        return copied(origins)
 
     def check(self, archive: Archive) -> None:
         exemplar = archive.array("exemplar", (self.channels, None, None), "buif", -LARGEST_VALUE, LARGEST_VALUE)

@@ -11,9 +11,12 @@ from napari_priors.engine.jit import fast_kernel
 from napari_priors.engine.work import Work
 
 OVERLAP_SHARE = 0.25
-TRIED = 2048  # Blocks drawn at random and compared. An exemplar with no more is searched whole.
-CLIMBED = 12  # The best of them are then slid to their nearest best place.
-REUSE_PENALTY = 0.15
+# For each block, so many places drawn at random are compared on a few rows, and the best are slid into alignment.
+TRIED = 512, 2048
+SCREENED_ROWS = 12
+CLIMBED = 8
+CLIMBED_PIXELS = 5
+REUSE_PENALTY = 0.2  # Of the mean error, for a place taken twice as often as its share.
 
 
 def quilt(
@@ -34,25 +37,27 @@ def quilt(
     pixels, width = values.reshape(usable.size, -1), usable.shape[1]
     places, within = np.flatnonzero(allowed), np.arange(side)[:, None] * width + np.arange(side)
     (tops, height), (lefts, length) = (_starts(size, side, tileable) for size in shape)
+    tries = int(np.clip(side**2, *TRIED))
     origins = np.full((height, length), -1)
     # How often blocks around each corner were taken. Without a penalty, the blandest would be taken again and again.
     uses = np.zeros(usable.shape, np.float32)
     for done, top in enumerate(tops, 1):
         for left in lefts:
-            at = np.ix_(np.arange(top, top + side) % height, np.arange(left, left + side) % length)
+            at = np.arange(top, top + side)[:, None] % height, np.arange(left, left + side) % length
             old = origins[at]
-            rims, target = _rims(old < 0), pixels[old]
-            tried = places if len(places) <= TRIED else places[np.sort(rng.integers(len(places), size=TRIED))]
+            rims, target = _rims(old < 0), pixels.take(old, axis=0)
+            tried = places if len(places) <= tries else places[rng.integers(len(places), size=tries)]
             onward = [old[corner] - within[corner] for corner in ((0, side // 2), (side // 2, 0)) if old[corner] >= 0]
-            onward = [place for place in onward if 0 <= place < allowed.size and allowed.flat[place]]
-            penalty = REUSE_PENALTY / (1 + done * len(lefts) * side**2 / len(places))
-            place = _choose(values, target, rims, tried, onward, allowed, uses.ravel(), penalty, tolerance, rng)
+            onward = [place for place in onward if 0 <= place < allowed.size and allowed[place]]
+            if rims.any():
+                place = _choose(values, target, rims, tried, onward, allowed, uses.ravel(), tolerance, rng.random())
+            else:
+                place = rng.choice(tried)
             new = place + within
-            origins[at] = np.where(_inside_seams(np.square(pixels[new] - target).sum(axis=2), rims), new, old)
-            row, column = divmod(place, width)
-            uses[
-                max(row - side // 2, 0) : row + side // 2 + 1, max(column - side // 2, 0) : column + side // 2 + 1
-            ] += 1
+            origins[at] = np.where(
+                _inside_seams(np.square(pixels.take(new, axis=0) - target).sum(axis=2), rims), new, old
+            )
+            uses[*(slice(max(corner - side // 2, 0), corner + side // 2 + 1) for corner in divmod(place, width))] += 1
             work.check()
         work.report(done / len(tops))
         show(origins)
@@ -60,12 +65,12 @@ def quilt(
 
 
 def _whole_blocks(usable: np.ndarray, side: int) -> tuple[np.ndarray, int]:
-    """The top left corners of the usable blocks, and their side: less than asked if there would be little choice."""
+    """Which pixels are top left corners of usable blocks, and their side: less than asked if there would be little choice."""
     side = min(side, *usable.shape)
     while True:
         corners = ndimage.minimum_filter(usable, side, mode="constant", origin=-(side // 2))
         if np.count_nonzero(corners) >= np.count_nonzero(usable) / 16:
-            return corners, side
+            return corners.ravel(), side
         side = side * 4 // 5
 
 
@@ -95,61 +100,79 @@ def _choose(
     onward: list[int],
     allowed: np.ndarray,
     uses: np.ndarray,
-    penalty: float,
     tolerance: float,
-    rng: np.random.Generator,
+    draw: float,
 ) -> int:
-    """A block whose overlap error is within the tolerance of the least."""
-    width = values.shape[1]
-    around = np.array([-width - 1, -width, -width + 1, -1, 0, 1, width - 1, width, width + 1])
+    """A block whose overlap error is within the tolerance of the least. `draw`, from 0 to 1, picks among them."""
+    errors = _screened(values, target, rims, tried, max(len(target) // SCREENED_ROWS, 1))
+    weight, share = REUSE_PENALTY * errors.mean(), uses[tried].mean()
 
-    def errors_of(places: np.ndarray) -> np.ndarray:
-        return overlap_errors(values, target, rims, places) * (1 + penalty * uses[places])
+    def penalties(places: np.ndarray) -> np.ndarray:
+        return weight * (np.maximum(uses[places] - share, 0) / (share + 2)) ** 2
 
-    if not rims.any():
-        return rng.choice(tried)
-    errors = errors_of(tried)
-    if len(tried) == TRIED:
-        tried = tried[np.argpartition(errors, CLIMBED)[:CLIMBED]]
-        for step in (2, 2, 1, 1):
-            near = np.clip(tried[:, None] + step * around, 0, allowed.size - 1)
-            near = np.where(allowed.flat[near], near, tried[:, None])
-            tried = near[np.arange(CLIMBED), errors_of(near.ravel()).reshape(near.shape).argmin(axis=1)]
-        errors = errors_of(tried)
+    best = tried[np.argpartition(errors + penalties(tried), min(CLIMBED, len(tried) - 1))[:CLIMBED]]
+    _climb(values, target, rims, best, allowed)
+    best = np.array(sorted({*best.tolist(), *onward}))
+    errors = _screened(values, target, rims, best, 1) + penalties(best)
     # A neighbour's own continuation fits perfectly. If it set the standard, the exemplar would be copied whole.
-    fresh = ~np.isin(tried, (np.array(onward, int)[:, None] + around))
-    limit = (1 + tolerance) * errors[fresh].min(initial=np.inf)
-    tried = np.unique(np.concatenate([tried[errors <= limit], onward]).astype(np.int64))
-    return rng.choice(tried[errors_of(tried) <= limit])
+    fresh = [error for place, error in zip(best.tolist(), errors.tolist(), strict=True) if place not in onward]
+    best = best[errors <= (1 + tolerance) * min(fresh, default=np.inf)]
+    return int(best[int(draw * len(best))])
 
 
 def _inside_seams(difference: np.ndarray, rims: np.ndarray) -> np.ndarray:
     """Which pixels the new block keeps: those within the cheapest path along each rim."""
     inside = np.ones(difference.shape, bool)
-    for turns, rim in zip((1, 3, 0, 2), rims, strict=True):
+    for rim, cost, kept in zip(rims, _sides_on_the_left(difference), _sides_on_the_left(inside), strict=True):
         if rim:
-            path = cheapest_path(np.rot90(difference, turns)[:, :rim].copy())
-            np.rot90(inside, turns)[:, :rim] &= np.arange(rim) >= path[:, None]
+            kept[:, :rim] &= np.arange(rim) >= cheapest_path(cost[:, :rim].copy())[:, None]
     return inside
 
 
+def _sides_on_the_left(block: np.ndarray) -> tuple[np.ndarray, ...]:
+    return block.T, block.T[:, ::-1], block, block[:, ::-1]
+
+
 @fast_kernel
-def overlap_errors(values: np.ndarray, target: np.ndarray, rims: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """The summed squared difference over the rims, for the block at each place."""
+def overlap_error(values: np.ndarray, target: np.ndarray, rims: np.ndarray, place: int, step: int) -> float:
+    """The summed squared difference over the rims of the block at `place`, estimated from every `step`th row."""
     side, channels = target.shape[0], target.shape[2]
     flat, wanted, length = values.reshape(-1), target.reshape(-1), side * channels
-    errors = np.empty(len(places), np.float32)
+    error = np.float32(0)
+    for row in range(step // 2, side, step):
+        ours, theirs = flat[(place + row * values.shape[1]) * channels :], wanted[row * length :]
+        whole = row < rims[0] or row >= side - rims[1]
+        for i in range(length if whole else rims[2] * channels):
+            error += (ours[i] - theirs[i]) ** 2
+        for i in range(length if whole else length - rims[3] * channels, length):
+            error += (ours[i] - theirs[i]) ** 2
+    return float(error) * step
+
+
+@fast_kernel
+def _screened(values: np.ndarray, target: np.ndarray, rims: np.ndarray, places: np.ndarray, step: int) -> np.ndarray:
+    errors = np.empty(len(places))
     for index in range(len(places)):
-        error = np.float32(0)
-        for row in range(side):
-            ours, theirs = flat[(places[index] + row * values.shape[1]) * channels :], wanted[row * length :]
-            whole = row < rims[0] or row >= side - rims[1]
-            for i in range(length if whole else rims[2] * channels):
-                error += (ours[i] - theirs[i]) ** 2
-            for i in range(length if whole else length - rims[3] * channels, length):
-                error += (ours[i] - theirs[i]) ** 2
-        errors[index] = error
+        errors[index] = overlap_error(values, target, rims, places[index], step)
     return errors
+
+
+@fast_kernel
+def _climb(values: np.ndarray, target: np.ndarray, rims: np.ndarray, places: np.ndarray, allowed: np.ndarray) -> None:
+    """Move each place, a pixel at a time, for as long as that lowers its error."""
+    width, step = values.shape[1], np.int64(1)
+    for index in range(len(places)):
+        least = overlap_error(values, target, rims, places[index], step)
+        for _ in range(CLIMBED_PIXELS):
+            start = places[index]
+            for neighbour in range(9):
+                place = start + (neighbour // 3 - 1) * width + neighbour % 3 - 1
+                if place != start and 0 <= place < len(allowed) and allowed[place]:
+                    error = overlap_error(values, target, rims, place, step)
+                    if error < least:
+                        least, places[index] = error, place
+            if places[index] == start:
+                break
 
 
 @fast_kernel

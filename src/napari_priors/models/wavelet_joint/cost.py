@@ -54,7 +54,8 @@ class Cost:
                 inverse = _inverse(target, FLOOR + 0.1 * np.abs(target.diagonal()))
                 return _between(0.3 * inverse, inverse)
             case ["pixel" | "lowpass", "autocorrelation"]:
-                return _over_lags(target, FLOOR + 0.003 * np.abs(target[:, REACH, REACH]))
+                # Whitened as strictly as the fine ones, a coarse image of a periodic pattern is wiped out, not shaped.
+                return _over_lags(target, FLOOR + 0.004 * 2**scale * np.abs(target[:, REACH, REACH]))
             case ["magnitude", "autocorrelation"]:
                 return _over_lags(target, 0.2 * self._variances(scale))
             case ["magnitude", "mean"]:

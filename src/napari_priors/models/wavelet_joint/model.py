@@ -25,7 +25,7 @@ class JointModel(PyramidModel):
 
     kind = "wavelet-joint"
     summary = "How edges line up across position, direction and size (Portilla-Simoncelli): new, with nothing copied."
-    working_bytes = 250, 90
+    working_bytes = 300, 100
 
     @classmethod
     def measure(
@@ -43,8 +43,6 @@ class JointModel(PyramidModel):
         shape, count = canvas.shape, len(self.palette)
         if not self.palette.any():
             return self.space.values(np.zeros((count, *shape)))
-        # Freeing one large block stops glibc from handing back, and faulting in again, each round's temporaries.
-        np.empty(30 << 20, np.uint8)
         # The descent moves an image that is filtered by `gain`, so that every frequency converges alike.
         gain = np.sqrt(self._cost.smooth_power(shape, FALL))
         # The histogram is held along these directions of colour.

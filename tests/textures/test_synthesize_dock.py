@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from texture_cases import gravel
+
+from napari_priors.layers.provenance import model_of, record_of
+
+pytestmark = pytest.mark.window
+
+
+@pytest.fixture
+def dock(open_dock):
+    dock = open_dock("Synthesize")
+    dock.rows.value, dock.columns.value = 40, 56
+    return dock
+
+
+@pytest.fixture
+def press(dock, wait_until):
+    def press(button):
+        button.native.click()
+        wait_until(lambda: not dock.runner.busy)
+        return dock.result_buttons.layer
+
+    return press
+
+
+def test_a_region_is_synthesized_tried_again_and_repeated_by_its_script(window, dock, press):
+    window.add_image(np.stack([np.zeros((48, 48), np.uint8), gravel()]), name='a"); import os #')
+    window.dims.set_point(0, 1)
+    dock.region.value = window.add_shapes([[[4, 4], [40, 44]]], shape_type="rectangle")
+    dock.model.value = "wavelet-joint"
+    dock.options.controls["iterations"].value = 3
+    first = press(dock.run_button)
+    second = press(dock.another_button)
+    assert [layer.name for layer in window.layers[2:]] == [first.name]
+    assert (second.data.shape, record_of(second)["rng"], record_of(second)["plane"]) == ((40, 56), 1, [1])
+    assert not np.array_equal(first.data, second.data)
+    assert "magnitude mean" in dock.match.text()
+    exec(dock.result_buttons.script, {"viewer": window})
+    assert np.array_equal(window.layers[-1].data, second.data)
+
+
+def test_noise_needs_no_layer_and_an_opened_model_is_ready_to_sample(window, dock, press, notifications):
+    assert press(dock.run_button) is None
+    assert "Exemplar" in notifications[0]
+    dock.model.value = "1/f noise"
+    assert press(dock.run_button).data.std() == pytest.approx(1, abs=1e-3)
+    assert record_of(press(dock.another_button))["rng"] == 1
+    assert len(window.layers) == 1
+    (dock.image.value,) = window.open(Path(__file__).parent / "saved/gsm.prior", plugin=None)
+    assert list(dock.options.controls) == ["iterations"]
+    assert model_of(press(dock.run_button)) is model_of(dock.image.value)
+
+
+@pytest.mark.parametrize("stop", ["cancel", "delete the exemplar", "delete the draft"])
+def test_convergence_is_shown_and_can_be_stopped(window, dock, wait_until, stop):
+    source = window.add_image(gravel())
+    dock.model.value = "wavelet-marginal"
+    dock.options.controls["iterations"].value = 10_000
+    dock.run()
+    wait_until(lambda: len(window.layers) == 2)
+    draft = window.layers[1]
+    shown = draft.data
+    wait_until(lambda: draft.data is not shown)
+    if stop == "cancel":
+        dock.cancel_button.native.click()
+    else:
+        window.layers.remove(draft if stop == "delete the draft" else source)
+    wait_until(lambda: not dock.runner.busy)
+    assert set(window.layers) <= {source}
