@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 import napari_priors as priors
 from napari_priors.api.denoisers import DENOISERS
 from napari_priors.cli import MODULES, app
-from napari_priors.files import formats, lazy
+from napari_priors.files import batch, formats, lazy
 from napari_priors.files.formats import open_image
 
 NOISY, CLEAN = noisy_steps((64, 64))
@@ -251,3 +251,11 @@ def test_memory_does_not_grow_with_the_file(monkeypatch, shapes):
         tracemalloc.stop()
     added_bytes = 2 * (np.prod(shapes[1]) - np.prod(shapes[0]))
     assert peaks[1] - peaks[0] < added_bytes / 3
+
+
+def test_a_large_input_is_recognised_by_its_size_and_time(monkeypatch):
+    monkeypatch.setattr(batch, "HASHED_BYTES", 0)
+    run("a.tif", "-o", "b.tif", *QUICK)
+    assert "already done" in run("a.tif", "-o", "b.tif", *QUICK)
+    os.utime("a.tif", (0, 0))
+    assert "another input" in run("a.tif", "-o", "b.tif", *QUICK, status=1)
