@@ -83,6 +83,18 @@ def test_missing_values_stay_where_they_are(method, holes):
 
 
 @every_method
+@pytest.mark.parametrize("noise", [None, 50])
+def test_a_huge_offset_or_a_no_data_marker_changes_nothing(method, noise):
+    image = noisy(HALVES, 50) + 1e12
+    assert rms(priors.denoise(image, method, noise) - 1e12 - HALVES) < LARGEST_ERROR[method]
+    image = noisy(HALVES, 50).astype(np.float32)
+    image[9, 9] = np.finfo(np.float32).min
+    result = priors.denoise(image, method, noise)
+    assert result[9, 9] == image[9, 9]
+    assert rms((result - HALVES)[result > -1e30]) < LARGEST_ERROR[method]
+
+
+@every_method
 @pytest.mark.parametrize("shape", [(45, 45), (451, 300), (1, 16, 16), (5, 7), (1, 1), (1, 50), (2, 3, 3)])
 def test_any_shape_comes_back(method, shape):
     image = noisy(np.zeros(shape), 1)

@@ -18,7 +18,8 @@ from napari_priors.noise.hot_pixels import remove_hot_pixels
 from napari_priors.noise.model import NoiseModel
 from napari_priors.noise.plane import PlaneNoise
 
-# Weaker noise would vanish in float32, and the squares of values in its units would overflow.
+# A value this many times the noise from the typical one, such as a no-data marker, is left alone: float32 could not
+# hold its noise, and its square might overflow.
 LARGEST_RATIO = 1e7
 
 
@@ -45,25 +46,27 @@ class Correction:
             plane = plane * length + part.start if letter == "Q" else plane
         noises = self.noise.select(plane, starts["C"], colour_count(self.shape, self.axes))
         first = 0
-        for noise, part in zip(noises, work.split(*[1] * len(noises)), strict=True):
+        for noise, share in zip(noises, work.split(*[1] * len(noises)), strict=True):
             samples = slice(first, first := first + noise.count)
             if noise.spectra and (self.strength or self.hot_pixels):
-                target[samples] = self._correct(source[samples].astype(np.float64, order="C"), noise, part)
+                target[samples] = self._correct(source[samples].astype(np.float64, order="C"), noise, share)
         return correction
 
     def _by_sample(self, tile: np.ndarray) -> np.ndarray:
         """A view as (samples, planes, rows, columns); a tile's other axes have length 1."""
-        kept = ["S", self.stack, "Y", "X"]
-        order = [self.axes.index(letter) for letter in kept if letter and letter in self.axes]
-        view = np.moveaxis(tile, order, range(len(order)))
-        return view[tuple(slice(None) if letter and letter in self.axes else None for letter in kept)][
-            (..., *[0] * (tile.ndim - len(order)))
-        ]
+        kept = ["S", self.stack or "-", "Y", "X"]
+        order = [self.axes.index(letter) for letter in kept if letter in self.axes]
+        shape = [tile.shape[self.axes.index(letter)] if letter in self.axes else 1 for letter in kept]
+        return np.moveaxis(tile, order, range(len(order))).reshape(shape)
 
     def _correct(self, values: np.ndarray, noise: PlaneNoise, work: Work) -> np.ndarray | float:
         gaps = find_gaps(values)
         if gaps.all():
             return 0.0
+        typical = np.median(values[~gaps][:: values.size // 2000 + 1])
+        gaps |= np.abs(values - typical) > LARGEST_RATIO * noise.unit * (self.strength or 1)
+        if noise.curve.is_constant:  # The level makes no difference, and would cost float32 its precision.
+            values -= typical
         if not gaps.any():
             return self._denoise(noise.stabilise(values), noise, work) - values
         values = np.stack(list(map(continued, values, gaps)))
@@ -76,7 +79,7 @@ class Correction:
         """From a stabilised tile to a denoised one in the user's units."""
         if self.hot_pixels:
             tile = remove_hot_pixels(tile, noise.spectra)
-        if not np.abs(tile).max() < LARGEST_RATIO * self.strength:
+        if not self.strength:
             return noise.restore(tile, tile)
         context = {"unit": noise.unit * self.strength, "plane_distance": self.plane_distance}
         wanted = {name: value for name, value in context.items() if takes(self.denoiser, name)}

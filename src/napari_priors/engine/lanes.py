@@ -9,11 +9,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 LANES = 8
+
+# Kernels call an intrinsic without its first parameter, which numba's own annotations do not say.
+intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)
@@ -34,9 +37,9 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, kind, _VECTOR)
 
 
-def _address(context: Any, builder: Any, array: Any, start: Any, count: int) -> Any:
+def _address(context: Any, builder: Any, args: Any, count: int) -> Any:
     """Skips NumPy's wrapping of negative indices, which costs more than the load, but obeys NUMBA_BOUNDSCHECK."""
-    fields = context.make_array(_flat)(context, builder, array)
+    fields, start = context.make_array(_flat)(context, builder, args[0]), args[1]
     if context.enable_boundscheck:
         with builder.if_then(builder.icmp_signed("<", start, start.type(0))):
             context.call_conv.return_user_exc(builder, IndexError, ("index is negative",))
@@ -54,7 +57,7 @@ def load(_: Any, array: Any, start: Any) -> Any:
     """`array[start : start + LANES]` of a flat float32 array."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.load(builder.bitcast(_address(context, builder, *args, LANES), _VECTOR.as_pointer()), align=4)
+        return builder.load(builder.bitcast(_address(context, builder, args, LANES), _VECTOR.as_pointer()), align=4)
 
     return _lanes(_flat, types.intp), emit
 
@@ -64,7 +67,7 @@ def store(_: Any, array: Any, start: Any, value: Any) -> Any:
     """`array[start : start + LANES] = value`."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        address = _address(context, builder, *args[:2], LANES)
+        address = _address(context, builder, args, LANES)
         builder.store(args[2], builder.bitcast(address, _VECTOR.as_pointer()), align=4)
 
     return types.none(_flat, types.intp, _lanes), emit
@@ -75,7 +78,7 @@ def spread(_: Any, array: Any, index: Any) -> Any:
     """`array[index]` in every lane."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return _repeat(builder, builder.load(_address(context, builder, *args, 1)))
+        return _repeat(builder, builder.load(_address(context, builder, args, 1)))
 
     return _lanes(_flat, types.intp), emit
 

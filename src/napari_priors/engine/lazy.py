@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 from uuid import uuid4
 
 import dask.array as da
@@ -20,9 +21,11 @@ def as_dask(tiled: Tiled) -> da.Array:
     """The result as a dask array. Each task uses one thread, so dask alone decides how many run."""
 
     name, grid = f"denoised-{uuid4().hex}", tiled.grid
-    source = tiled.image if isinstance(tiled.image, da.Array) else da.from_array(tiled.image, grid.chunks, name=False)
+    source: Any = (
+        tiled.image if isinstance(tiled.image, da.Array) else da.from_array(tiled.image, grid.chunks, name=False)
+    )
     edges = [np.cumsum((0, *sizes)) for sizes in source.chunks]
-    graph: dict[object, object] = {f"plan-{name}": DataNode(f"plan-{name}", (grid, tiled.correct))}
+    graph: dict[Any, Any] = {f"plan-{name}": DataNode(f"plan-{name}", (grid, tiled.correct))}
     for index in grid.blocks_in(tiled.bounded(None)):
         chunks = [
             (tuple(slice(*map(int, each[at : at + 2])) for each, at in zip(edges, chunk, strict=True)), chunk)
@@ -33,7 +36,7 @@ def as_dask(tiled: Tiled) -> da.Array:
         graph[key] = Task(key, _tile_task, TaskRef(f"plan-{name}"), index, parts)
         tiles = [TaskRef((f"tile-{name}", *each)) for each in grid.tiles_for(grid.block(index))]
         graph[name, *index] = Task((name, *index), _block_task, index, tiled.dtype, *tiles)
-    layers = HighLevelGraph.from_collections(name, graph, [source])  # type: ignore[arg-type]
+    layers = HighLevelGraph.from_collections(name, graph, [source])
     return da.Array(layers, name, grid.chunks, meta=np.empty((0,) * len(tiled.shape), tiled.dtype))
 
 

@@ -19,7 +19,7 @@ def cast(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:
         raise ValueError(f"the result holds NaN, which {dtype} cannot store; ask for a floating-point type")
     if dtype.kind == "b":
         return values >= 0.5
-    limits = np.iinfo(dtype)
+    limits = np.iinfo(dtype.name)
     # The largest 64-bit integers round up as floats, and would wrap.
     top = limits.max if dtype.itemsize < 8 else np.nextafter(float(limits.max), 0)
     return np.clip(np.rint(values, dtype=np.float64), limits.min, top).astype(dtype)

@@ -44,7 +44,7 @@ def _padding(plane: np.ndarray) -> np.ndarray | bool:
 def continued(values: np.ndarray, gaps: np.ndarray) -> np.ndarray:
     """One channel's (planes, rows, columns), its gaps filled smoothly from the nearest data, in its plane if any."""
     if gaps.all():
-        return np.where(np.isfinite(values), values, 0)
+        return np.zeros_like(values)
     if not gaps.any():
         return values
     apart = (sum(values.shape), 1, 1)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -101,10 +100,10 @@ def steerable_pyramid(
         raise ValueError("the image holds NaN or infinity, which would spread through every band; inpaint it first")
     most = max(min(plane.shape).bit_length() - 1, 1)
     scales = max(most - 2, 1) if scales is None else scales
-    if not isinstance(scales, Integral) or not 1 <= scales <= most:
+    if not isinstance(scales, int | np.integer) or not 1 <= scales <= most:
         raise ValueError(f"scales must be from 1 to {most} for an image of shape {plane.shape}; got {scales!r}")
     least = 2 if analytic else 1
-    if not isinstance(orientations, Integral) or not least <= orientations <= MAX_ORIENTATIONS:
+    if not isinstance(orientations, int | np.integer) or not least <= orientations <= MAX_ORIENTATIONS:
         raise ValueError(f"orientations must be from {least} to {MAX_ORIENTATIONS}; got {orientations!r}")
 
     dtype = float_type(plane.dtype)

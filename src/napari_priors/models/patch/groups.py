@@ -84,7 +84,7 @@ class _Pass:
         sums, weights = np.zeros_like(guide), np.zeros(shape[1:], np.float32)
         references = self._references(reference_rows) - (0, top, 0, 0)
         estimate_groups(guide, noisy, references, *self._geometry(shape), sums, weights.ravel())
-        for axis, taper in enumerate((np.ones(self.depth), self.taper, self.taper)):
+        for axis, taper in enumerate([np.ones(self.depth, np.float32), self.taper, self.taper]):
             if len(taper) > 1:
                 weights = ndimage.convolve1d(weights, taper, axis, mode="constant", origin=-(len(taper) // 2))
         return rows, sums[:-SPARE].reshape(shape), weights
@@ -101,7 +101,7 @@ class _Pass:
         step, side, strides = self.step, self.side, (rows * columns, columns, 1)
 
         def offsets(*ranges: range) -> np.ndarray:
-            return sum(np.ix_(*(np.array(each) * stride for each, stride in zip(ranges, strides, strict=True)))).ravel()
+            return np.stack(np.meshgrid(*ranges, indexing="ij"), axis=-1).reshape(-1, 3) @ strides
 
         starts = np.arange(channels)[:, None] * planes * strides[0] + offsets(range(self.depth), range(side), range(1))
         # Every other pixel finds groups as good as all do.

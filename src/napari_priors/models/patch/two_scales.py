@@ -63,7 +63,7 @@ def denoise_in_groups(
     stack = _Stack(noisy.shape[1], planes_are_alike(noisy[0], noise[0]), plane_distance)
     piloting, halving, *refining = work.split(1.5, len(COARSE_STEPS) / 4, *map(len, schedules))
     first = pilot(noisy, noise, stack.alike, piloting)
-    half = (..., *(slice(side // 2) for side in noisy.shape[2:]))
+    half = np.s_[:, :, : noisy.shape[2] // 2, : noisy.shape[3] // 2]
 
     def result(number: int) -> np.ndarray:
         if number < len(schedules):
@@ -76,7 +76,7 @@ def denoise_in_groups(
 
     two_sizes = min(noisy.shape[2:]) >= LEAST_SIDE
     results = work.map(result, range(len(schedules) + two_sizes))
-    joined = _cosines(sum(results[: len(schedules)]) / np.float32(len(schedules)))
+    joined = _cosines(np.mean(results[: len(schedules)], axis=0))
     if two_sizes:
         rows, columns = (np.arange(side // 2) / (2 * side) for side in noisy.shape[2:])
         share = np.interp(np.hypot(rows[:, None], columns), CROSSOVER, (1, 0)).astype(np.float32)
