@@ -210,7 +210,9 @@ def _seed(rng: Seed) -> int:
 
 def _sides(margin: Any) -> np.ndarray:
     sides = np.array(margin, object)
-    if sides.shape not in ((), (2,), (2, 2)) or not all(isinstance(n, Integral) and 0 <= n < 2**31 for n in sides.flat):
+    if sides.shape not in ((), (2,), (2, 2)) or not all(
+        isinstance(n, Integral) and 0 <= int(n) < 2**31 for n in sides.flat
+    ):
         raise ValueError(
             "margin must be a whole number of pixels from 0 up, (rows, columns) or ((top, bottom), (left, right)); "
             f"got {margin!r}"

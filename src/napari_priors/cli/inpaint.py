@@ -53,7 +53,7 @@ def inpaint(
     with reporting_errors():
         original = read_image(image)
         original = replace(original, axes=axes or original.axes)
-        mask_file, source_file = (path and read_image(path) for path in (mask, source))
+        mask_file, source_file = (read_image(path) if path else None for path in (mask, source))
         guard_output(
             output, [path for each in (original, mask_file, source_file) if each for path in each.sources], overwrite
         )
@@ -80,10 +80,9 @@ def _marks(image: ImageFile, mask: ImageFile | None, invert: bool | None) -> Mar
         return marks
     if invert:
         raise ValueError("--invert needs --mask")
-    transparent = not_opaque(image)
-    marks = as_marks(transparent, "alpha", shape, image.axes, Work()) if transparent is not None else None
-    if marks is None or not marks.count:
-        marks = Marks.missing_in(image.data, image.axes, Work())
+    if (transparent := not_opaque(image)) is not None and transparent.any():
+        return as_marks(transparent, "alpha", shape, image.axes, Work())
+    marks = Marks.missing_in(image.data, image.axes, Work())
     if not marks.count:
         raise ValueError("there is nothing to fill: no pixel is transparent or NaN; pass --mask")
     return marks

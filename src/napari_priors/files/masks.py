@@ -42,7 +42,7 @@ def not_opaque(image: ImageFile) -> Any:
 
 def _colours_and_alpha(image: ImageFile) -> tuple[Any, Any]:
     """Each pixel's brightest colour, and its alpha or None."""
-    values = as_dask(image.data, image.axes)
+    values: Any = as_dask(image.data, image.axes)
     if "S" not in image.axes:
         return values, None
     samples, colours = np.moveaxis(values, image.axes.index("S"), 0), colour_count(values.shape, image.axes)

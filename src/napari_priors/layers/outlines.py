@@ -1,4 +1,4 @@
-"""napari's shapes as runs of pixels. Its own rasteriser ignores line widths and moves outside shapes onto the border."""
+"""napari's shapes as runs of pixels. Its own rasteriser ignores line widths and clamps shapes to the border."""
 
 from __future__ import annotations
 

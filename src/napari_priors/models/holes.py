@@ -19,9 +19,14 @@ class Scene:
     usable: np.ndarray  # The known pixels that may be copied or learnt from; at least one.
 
     @cached_property
+    def depths(self) -> np.ndarray:
+        """How many steps each pixel lies from a known one."""
+        return ndimage.distance_transform_cdt(~self.known)
+
+    @cached_property
     def depth(self) -> int:
-        """How many steps the hole's innermost pixel lies from a known one."""
-        return int(ndimage.distance_transform_cdt(~self.known)[self.hole].max())
+        """That of the hole's innermost pixel."""
+        return int(self.depths[self.hole].max())
 
 
 @dataclass(frozen=True)

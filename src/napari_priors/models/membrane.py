@@ -15,34 +15,45 @@ DIRECT_PIXELS = 20_000  # Larger holes get their slow modes from a coarser grid.
 DIRECT_STEPS = 400
 SMOOTHING_STEPS = 12
 CYCLES = 3
+LEAST_FADING = 1e-7  # Holds down a hole that touches no known pixel.
 
 
-def interpolate(values: np.ndarray, hole: np.ndarray, known: np.ndarray, stiffness: float, work: Work) -> np.ndarray:
-    """A thin hole's pixels that minimise |gradient|² + stiffness · |Laplacian|², one row each."""
-    surface = values.copy()
-    _relax(surface, hole, known, np.zeros_like(values[hole]), stiffness, DIRECT_STEPS, work)
-    return surface[hole]
+def interpolate(
+    values: np.ndarray,
+    hole: np.ndarray,
+    known: np.ndarray,
+    work: Work,
+    *,
+    stiffness: float = 0,
+    fading: float = LEAST_FADING,
+) -> np.ndarray:
+    """The hole's pixels that minimise |gradient|² + stiffness |Laplacian|² + fading |value|², one row each.
+
+    For thin holes, or with enough fading. `values` is 0 in the hole, and is changed there.
+    """
+    _relax(values, hole, known, np.zeros_like(values[hole]), DIRECT_STEPS, work, stiffness, fading)
+    return values[hole]
 
 
 def solve_poisson(forces: np.ndarray, hole: np.ndarray, known: np.ndarray, work: Work) -> np.ndarray:
     """The surface that is 0 on known pixels and whose negative Laplacian is `forces`; one row for each hole pixel."""
     surface = np.zeros((*hole.shape, forces.shape[1]), np.float32)
     if len(forces) <= DIRECT_PIXELS:
-        _relax(surface, hole, known, forces, 0, DIRECT_STEPS, work)
+        _relax(surface, hole, known, forces, DIRECT_STEPS, work)
         return surface[hole]
     rows, columns = np.nonzero(hole)
     parents = rows // 2, columns // 2
     coarse_known, coarse_hole = np.zeros((2, *[(side + 1) // 2 for side in hole.shape]), bool)
     coarse_known[tuple(each // 2 for each in np.nonzero(known & ndimage.maximum_filter(hole, 3)))] = True
     coarse_hole[parents] = ~coarse_known[parents]
-    residuals = _relax(surface, hole, known, forces, 0, SMOOTHING_STEPS, work)
+    residuals = _relax(surface, hole, known, forces, SMOOTHING_STEPS, work)
     for _ in range(CYCLES):
         coarse = np.zeros((*coarse_hole.shape, forces.shape[1]), np.float32)
         np.add.at(coarse, parents, residuals)
         coarse[coarse_hole] = solve_poisson(coarse[coarse_hole], coarse_hole, coarse_known, work)
         coarse[~coarse_hole] = 0
         surface[hole] += coarse[parents]
-        residuals = _relax(surface, hole, known, forces, 0, SMOOTHING_STEPS, work)
+        residuals = _relax(surface, hole, known, forces, SMOOTHING_STEPS, work)
     return surface[hole]
 
 
@@ -51,9 +62,10 @@ def _relax(
     hole: np.ndarray,
     known: np.ndarray,
     forces: np.ndarray,
-    stiffness: float,
     steps: int,
     work: Work,
+    stiffness: float = 0,
+    fading: float = LEAST_FADING,
 ) -> np.ndarray:
     """Improve `surface` in the hole by conjugate gradients, and return the forces that are left."""
     pixels, links = _graph(hole, known)
@@ -61,7 +73,7 @@ def _relax(
     for channel in range(flat.shape[1]):
         work.check()
         heights, left = flat[pixels, channel].astype(float), forces[:, channel].astype(float)
-        _conjugate_gradients(heights, left, links, float(stiffness), steps)
+        _conjugate_gradients(heights, left, links, float(stiffness), fading, steps)
         flat[pixels, channel], residuals[:, channel] = heights, left
     return residuals
 
@@ -113,7 +125,7 @@ def _pull(values: np.ndarray, links: np.ndarray, stiffness: float, scratch: np.n
 
 @fast_kernel
 def _conjugate_gradients(
-    heights: np.ndarray, left: np.ndarray, links: np.ndarray, stiffness: float, steps: int
+    heights: np.ndarray, left: np.ndarray, links: np.ndarray, stiffness: float, fading: float, steps: int
 ) -> None:
     count = len(left)
     direction, pulled, scratch = np.zeros(len(heights)), np.zeros(count), np.zeros(len(links))
@@ -123,12 +135,12 @@ def _conjugate_gradients(
         left[i] -= pulled[i]
         direction[i] = left[i]
         energy += left[i] ** 2
-    enough = 1e-7 * energy
+    enough = 1e-8 * energy
     for _ in range(steps):
         _pull(direction, links, stiffness, scratch, pulled)
         curvature = 0.0
         for i in range(count):
-            pulled[i] += 1e-7 * direction[i]  # Holds down a hole that touches no known pixel.
+            pulled[i] += fading * direction[i]
             curvature += direction[i] * pulled[i]
         if energy <= enough or curvature <= 0:
             break

@@ -20,7 +20,7 @@ from napari_priors.models.holes import Fill, Scene
 Box = tuple[slice, slice]
 Filler = Callable[[Scene, np.random.Generator, Work], Fill]
 
-MARGIN = 32
+MARGIN = 20
 APRON = 8  # Where a hole was cut, the piece is filled this far beyond the cut, so that both sides see the same rim.
 FEWEST_USABLE = 512
 BYTES_PER_PIXEL, BYTES_PER_VALUE = 100, 24
@@ -59,7 +59,7 @@ class Plane:
     source: Marks | None
 
     def fill(self, hole: Hole, method: Filler, rng: np.random.Generator, work: Work) -> Filled:
-        margin = MARGIN + min(2 * hole.reach, 160 + hole.reach // 4)
+        margin = MARGIN + min(5 * hole.reach // 2, 128 + hole.reach // 8)
         if self.source is None:
             crops = [self._enough_around(hole.rows, hole.columns, margin, work)]
         else:
@@ -86,7 +86,7 @@ class Plane:
         else:
             result = cast(np.clip(lowest + unit * fill.values[kept], lowest, highest), values.dtype)
         if origins is not None:
-            origins = origins.T + [crops[-1].box[0].start, crops[-1].box[1].stop - wanted.shape[1]]
+            origins = np.add(origins.T, [crops[-1].box[0].start, crops[-1].box[1].stop - wanted.shape[1]])
         return Filled(result, origins, _opaque(crops[-1].alpha))
 
     def _box(self, rows: np.ndarray, columns: np.ndarray, margin: int) -> Box:

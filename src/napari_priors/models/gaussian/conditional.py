@@ -14,7 +14,8 @@ from napari_priors.models.holes import Fill, Scene
 
 RIM = 3
 TAPER = 8
-BLOCK_PIXELS = 1500  # Of the rim, solved exactly.
+NEAR = 20
+BLOCK_PIXELS = 1000  # Of the rim, solved exactly.
 NUGGET = 1e-4  # White noise added to the covariance, relative to the variance, to keep it invertible.
 STEPS = 60
 
@@ -29,11 +30,13 @@ def fill(
     """Draw a sample with the surroundings' spectrum, then add the kriging estimate of its misfit on the rim."""
     rim = np.nonzero(scene.known & ndimage.maximum_filter(scene.hole, 2 * RIM + 1))
     hole, samples = np.nonzero(scene.hole), scene.values[scene.usable]
-    centre = samples.mean(axis=0, dtype=float)
     _, axes = np.linalg.eigh(np.atleast_2d(np.cov(samples, rowvar=False, bias=True)))
     # A cut edge would add its own broad spectrum, as false grain and streaks.
     inside = ndimage.distance_transform_cdt(np.pad(scene.usable, 1))[1:-1, 1:-1]
     taper = np.sin(np.pi / 2 * np.minimum(inside / TAPER, 1)) ** 2
+    if scene.usable[rim].any():  # The model is stationary and pictures are not, so what is near counts most.
+        taper *= np.exp(-((ndimage.distance_transform_cdt(~scene.hole) / (NEAR + scene.depth / 2)) ** 2))
+    centre = np.tensordot(taper**2, scene.values) / (taper**2).sum()
     taper /= np.linalg.norm(taper)
     shape = [fft.next_fast_len(side, real=True) for side in scene.hole.shape]
     noise = 0 if mean else fft.rfft2(rng.standard_normal(shape))  # One for all channels, or false colours appear.
@@ -65,7 +68,8 @@ def krige(
     def factor(block: np.ndarray) -> tuple[np.ndarray, bool]:
         work.check()
         matrix = covariance[tuple(each[block, None] - each[block] for each in rim)]
-        return linalg.cho_factor(matrix + nugget * np.eye(len(block)), overwrite_a=True)
+        matrix.flat[:: len(block) + 1] += nugget
+        return linalg.cho_factor(matrix.T, overwrite_a=True, check_finite=False)
 
     blocks = _blocks(np.stack(rim), np.arange(len(values)))
     factors = [factor(block) for block in blocks]

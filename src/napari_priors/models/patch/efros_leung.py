@@ -66,7 +66,7 @@ def fill(
     """Fill a hole from its rim inwards with unaltered copies of usable pixels."""
     _require_odd(window)
     candidates, window = whole_patches(scene.usable, window)
-    _thin_out(candidates, max(FEWEST_CANDIDATES, PAIRS_PER_HOLE // np.count_nonzero(scene.hole)))
+    _thin_out(candidates, max(FEWEST_CANDIDATES, PAIRS_PER_HOLE // int(scene.hole.sum())))
     canvas = np.moveaxis(scene.values, -1, 0).copy()
     origins = np.full(scene.hole.shape, -1)
     order = growth_order(scene.known, scene.hole, window, rng)

@@ -9,6 +9,7 @@ from napari_priors.engine.jit import fast_kernel
 from napari_priors.engine.work import Work
 from napari_priors.models.holes import Scene
 
+PIXELS_PER_CALL = 1 << 18
 WINDOW = 11
 ORIGIN_WEIGHT = 0.02
 MOST_GAIN = 1.5  # In each of two steps.
@@ -50,7 +51,7 @@ def local_means(
     values: np.ndarray, weights: np.ndarray, pixels: np.ndarray, taps: np.ndarray, work: Work
 ) -> np.ndarray:
     """A separable, weighted mean around some pixels only: a thin hole is a small part of its scene."""
-    parts = np.array_split(pixels, len(pixels) // (1 << 18) + 1)
+    parts = [pixels[start : start + PIXELS_PER_CALL] for start in range(0, len(pixels) or 1, PIXELS_PER_CALL)]
     return np.concatenate(work.map(lambda part: _local_means(values, weights, part, taps), parts))
 
 

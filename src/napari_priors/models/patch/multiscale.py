@@ -10,6 +10,7 @@ from scipy import ndimage
 from napari_priors.engine.options import Option
 from napari_priors.engine.work import Work
 from napari_priors.models.holes import Fill, Scene, whole_patches
+from napari_priors.models.membrane import interpolate
 from napari_priors.models.patch.grain import restore_grain
 from napari_priors.models.patch.patchmatch import GUIDE_CHANNELS, Field
 from napari_priors.models.patch.seams import hide_seams
@@ -19,27 +20,49 @@ PatchSize = Annotated[
 ]
 
 FEATURE_WEIGHT = 4.0
-FEATURE_SIDE = 3
-FILLED_TRUST = 0.2
-ROUNDS = 4
-FINEST_ROUNDS = 2
-STARTS = 3
+FILLED_TRUST = 0.2  # What a filled pixel counts for in a comparison, beside a known one.
+COARSEST_DEPTH = 1.5  # Of the hole, in patches.
+STARTS = 6
+PEEL_GUESSES, GUESSES = 40, 2
+ROUNDS = 2
 MOST_ROUGHENING = 2.0
-COARSEST_DEPTH = 1.5
-PEEL_GUESSES = 40
+THIN_DEPTH = 8
+FRINGE_SIDE = 5  # Two pixels all round.
+FRINGE_FADING = 0.1  # A misfit fades within about 3 pixels.
 
 
 def fill(scene: Scene, rng: np.random.Generator, work: Work, *, patch_size: PatchSize = 7) -> Fill:
     """Fill a hole with pieces of its surroundings, and hide the seams between them."""
-    origins = find_origins(scene, patch_size, rng, work)
-    return Fill(restore_grain(scene, hide_seams(scene, origins, work), origins, work), origins)
+    values, origins = join_patches(scene, patch_size, rng, work)
+    return Fill(restore_grain(scene, values, origins, work), origins)
 
 
-def find_origins(scene: Scene, side: int, rng: np.random.Generator, work: Work) -> np.ndarray:
-    """For each hole pixel, the flat index of the pixel to copy."""
+def join_patches(scene: Scene, side: int, rng: np.random.Generator, work: Work) -> tuple[np.ndarray, np.ndarray]:
+    """Each hole pixel's value, and the flat index of the pixel that it was made from.
+
+    An object that was marked too tightly leaves a fringe, which would tint the whole fill. So the copies in a wide
+    hole cover its fringe too and take their tone from beyond it; they are joined to the fringe over a short distance.
+    """
+    fringe = scene.known & (scene.depth > THIN_DEPTH and ndimage.maximum_filter(scene.hole, FRINGE_SIDE))
+    usable = scene.usable & ~fringe
+    if not fringe.any() or np.count_nonzero(usable) < np.count_nonzero(scene.usable) / 2:
+        origins = _best_field(scene, scene.usable, side, rng, work).origins(scene.hole)
+        return hide_seams(scene, origins, work), origins
+    field = _best_field(scene, usable, side, rng, work)
+    fringe &= ndimage.maximum_filter(scene.hole, field.side) if field.side < FRINGE_SIDE else True
+    covered = scene.hole | fringe
+    origins, inner = field.origins(covered), scene.hole[covered]
+    del field
+    values = hide_seams(Scene(scene.values, covered, scene.known & ~fringe, usable), origins, work)
+    misfit = np.zeros_like(scene.values)
+    misfit[fringe] = scene.values[fringe] - values[~inner]
+    return values[inner] + interpolate(misfit, scene.hole, scene.known, work, fading=FRINGE_FADING), origins[inner]
+
+
+def _best_field(scene: Scene, copied: np.ndarray, side: int, rng: np.random.Generator, work: Work) -> Field:
     if side % 2 == 0:
         raise ValueError(f"patch_size must be odd, so that a patch has a centre; got {side}")
-    fields = _pyramid(scene, side)
+    fields = _pyramid(scene, copied, side)
     coarser = None
     while fields:
         field = fields.pop()
@@ -48,23 +71,25 @@ def find_origins(scene: Scene, side: int, rng: np.random.Generator, work: Work) 
         else:
             _inherit(field, coarser, rng, work)
         field.trust[field.hole] = FILLED_TRUST
-        rounds = ROUNDS if fields else FINEST_ROUNDS
-        for turn in range(rounds):
+        for turn in range(ROUNDS):
             _keep_roughness(field)
-            field.search(field.targets, 2, rng, work)
-            field.search(field.targets, 2, rng, work)
-            if fields or turn < rounds - 1:
+            field.search(field.targets, GUESSES, rng, work)
+            field.search(field.targets, GUESSES, rng, work)
+            if fields or turn < ROUNDS - 1:
                 field.vote(field.hole, work)
-            work.report((1 + 3 * (turn + 1) / rounds) / 4 ** (len(fields) + 1) * 0.8)
+            work.report((1 + 3 * (turn + 1) / ROUNDS) / 4 ** (len(fields) + 1) * 0.8)
         coarser = field
-    return np.ravel_multi_index(tuple(field.coordinates(field.origins())), field.shape)
+    return field
 
 
-def _pyramid(scene: Scene, side: int) -> list[Field]:
-    """Halve the scene until a patch spans the hole, or too few usable patches would be left."""
+def _pyramid(scene: Scene, copied: np.ndarray, side: int) -> list[Field]:
+    """Halve the scene until a patch spans the hole, or too few usable patches would be left.
+
+    `copied` holds the usable pixels of the finest level.
+    """
     levels = max(0, int(np.ceil(np.log2(scene.depth / (COARSEST_DEPTH * side)))))
     guide, hole, known, usable = _guide(scene, levels), scene.hole, scene.known, scene.usable
-    fields = [Field(guide, hole, known, *whole_patches(usable, side))]
+    fields = [Field(guide, hole, known, *whole_patches(copied, side))]
     for _ in range(levels):
         guide, hole = _halved(guide), _halved(hole) > 0
         known, usable = _halved(known) == 1, _halved(usable) == 1
@@ -100,7 +125,7 @@ def _guide(scene: Scene, levels: int) -> np.ndarray:
         for end in one, other:
             steps[end] += step
             counts[end] += both
-    steps, counts = ndimage.uniform_filter(np.stack([steps, counts]), max(FEATURE_SIDE, (1 << levels) + 1), axes=(1, 2))
+    steps, counts = ndimage.uniform_filter(np.stack([steps, counts]), max(3, (1 << levels) + 1), axes=(1, 2))
     guide[..., -1] = FEATURE_WEIGHT * steps / np.maximum(counts, 1e-3)
     return guide
 

@@ -50,9 +50,10 @@ class Field:
     def search(self, targets: np.ndarray, guesses: int, rng: np.random.Generator, work: Work) -> None:
         """One sweep, in the other direction than the last: neighbours' matches, random places, then nearer ones."""
         self._sweeps += 1
-        blocks = np.array_split(targets[:: (-1) ** self._sweeps].copy(), -(-len(targets) // TARGETS_PER_BLOCK))
-        for block in blocks:
+        targets = targets[:: (-1) ** self._sweeps].copy()
+        for start in range(0, len(targets), TARGETS_PER_BLOCK):
             work.check()
+            block = targets[start : start + TARGETS_PER_BLOCK]
             seed = int(rng.integers(1 << 62))
             guide = self.guide.ravel()
             _search(
@@ -70,7 +71,7 @@ class Field:
             )
 
     def vote(self, pixels: np.ndarray, work: Work) -> None:
-        """Give each pixel the mean of what the matches of the patches that cover it hold there, the better weighing more."""
+        """Give each pixel the mean of its counterparts in the matches that cover it; better ones weigh more."""
         for start in range(0, len(pixels), 64 * TARGETS_PER_BLOCK):
             work.check()
             _vote(
@@ -82,9 +83,14 @@ class Field:
                 self.side // 2,
             )
 
-    def origins(self) -> np.ndarray:
-        """For each hole pixel, its counterpart in the best match that covers it and its neighbours."""
-        return _origins(self.matches, self.errors, self.hole, self.width, max(self.side // 2 - 1, 0))
+    def origins(self, covered: np.ndarray) -> np.ndarray:
+        """For some of the targets, the unbordered flat index of their counterpart in the best match that covers them.
+
+        A patch's outermost pixels are left out, since seams are mended from an origin's neighbours.
+        """
+        pixels = np.flatnonzero(self._bordered(covered))
+        origins = _origins(self.matches, self.errors, pixels, self.width, max(self.side // 2 - 1, 0))
+        return np.ravel_multi_index(tuple(self.coordinates(origins)), self.shape)
 
 
 @fast_kernel
@@ -119,7 +125,7 @@ def _search(
                 source = np.int64(matches[target])
             elif trial < 5:
                 step = (1 if trial < 3 else width) * (1 if trial % 2 else -1)
-                source = matches[target + step] - step if matches[target + step] else 0
+                source = matches[target + step] - step if matches[target + step] else best
             elif trial < 5 + guesses:
                 source = sources[first * len(sources) >> 24]
             else:

@@ -11,12 +11,11 @@ from napari_priors.models.membrane import solve_poisson
 
 
 def hide_seams(scene: Scene, origins: np.ndarray, work: Work) -> np.ndarray:
-    """The copied pixels plus the smoothest correction that gives each step across a seam the size it had at its origin."""
-    copies = scene.values.reshape(scene.hole.size, -1)[origins]
+    """The copied pixels, corrected so that each step across a seam comes nearest to the step at its origin."""
     everywhere = np.where(scene.known, np.arange(scene.hole.size, dtype=np.int32).reshape(scene.hole.shape), -1)
     everywhere[scene.hole] = origins
     forces = _seam_forces(scene.values, scene.hole, scene.usable, everywhere, len(origins))
-    return copies + solve_poisson(forces, scene.hole, scene.known, work)
+    return scene.values.reshape(scene.hole.size, -1)[origins] + solve_poisson(forces, scene.hole, scene.known, work)
 
 
 @fast_kernel

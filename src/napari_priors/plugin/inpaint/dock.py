@@ -15,6 +15,7 @@ from napari_priors.layers import made_up
 from napari_priors.layers.calibration import layer_axes
 from napari_priors.layers.inpainting import repair_holes, repair_margin, repaired_layer
 from napari_priors.layers.masks import LABEL
+from napari_priors.layers.provenance import record_of
 from napari_priors.plugin.common.controls import Note, Row, button, choice
 from napari_priors.plugin.common.dock import Dock
 from napari_priors.plugin.common.options import OptionsForm
@@ -55,11 +56,12 @@ class InpaintDock(Dock):
         self.form.add(self.summary, Row(self.fill_button, self.another_button), self.continue_button, self.result)
         self._add_sections()
 
-        self.mask_layer.value = next((each for each in reversed(self.mask_layer.choices) if each is not None), None)
+        self.listen(self.viewer.layers.events.inserted, self._suggest_mask)
         self.method.changed.connect(self._show_method)
-        self.image.changed.connect(self.axes.native.clear)
+        self.image.changed.connect(lambda: self.axes.native.clear())
         self.image.changed.connect(self._show_state)
         self.listen(self.viewer.layers.events.removed, self._show_state)
+        self._suggest_mask()
         self._show_method()
         self._show_state()
 
@@ -80,6 +82,13 @@ class InpaintDock(Dock):
             lambda: self._show(made_up.origins),
         )
         self.section("Made-up pixels", Row(self.made_up_button, self.origins_button))
+
+    def _suggest_mask(self) -> None:
+        """If none is chosen, choose the topmost marks that the user made."""
+        self.mask_layer.refresh()
+        own = [each for each in self.mask_layer.choices if each is not None and not record_of(each)]
+        if own and self.mask_layer.value is None and self.source.value is None and self._attempt is None:
+            self.mask_layer.value = own[-1]
 
     def _show_method(self) -> None:
         method = INPAINTERS[self.method.value]
