@@ -31,6 +31,15 @@ def test_a_sample_has_the_exemplars_type_mean_and_contrast(kind):
 
 
 @every_kind
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint64", ">u2", "float16"])
+def test_any_type_of_number_is_kept(kind, dtype):
+    image = (gravel(24) // 64 // 2 if dtype == "bool" else gravel(24) // 2).astype(dtype)
+    sample = quick_sample(image, kind)
+    assert sample.dtype.name == image.dtype.name
+    assert sample.mean(dtype=float) == pytest.approx(image.mean(dtype=float), rel=0.2)
+
+
+@every_kind
 def test_the_seed_alone_decides_the_sample(kind):
     image = tinted(32)
     one = quick_sample(image, kind, 40, rng=5, workers=1, dtype=float)

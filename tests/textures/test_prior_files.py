@@ -68,7 +68,8 @@ def test_the_files_of_the_first_release_open_and_sample(kind):
 
 
 def test_the_noise_file_of_the_first_release_opens():
-    assert priors.load(SAVED / "noise.prior").to_dict() == priors.NoiseModel.from_camera(2, 100, 3).to_dict()
+    (noise,) = priors.load(SAVED / "noise.prior").labelled().values()  # Gain 2, offset 100, read noise 3.
+    assert noise.curve(np.array([100.0, 600.0])) == pytest.approx([9, 1009])
 
 
 def test_numpy_and_json_alone_read_a_file():
@@ -82,6 +83,13 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
     with pytest.raises(ValueError, match="Object arrays"):
         write_archive(tmp_path / "a.prior", Archive("new", {}, {"a": np.ones(3), "b": np.array([None])}))
     assert [read_archive(each).kind for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_saving_never_replaces_a_picture(tmp_path):
+    (tmp_path / "bark.png").write_bytes(b"pixels")
+    with pytest.raises(FileExistsError, match="another kind of file"):
+        priors.fit(gravel(8), "pixel").save(tmp_path / "bark.png")
+    assert (tmp_path / "bark.png").read_bytes() == b"pixels"
 
 
 @pytest.mark.parametrize("content", [b"", b"\x89PNG" + bytes(100), pickle.dumps({"kind": "pixel"})])

@@ -33,7 +33,7 @@ from napari_priors.models.base import ImageModel
 
 SUFFIX = ".prior"
 OPTIONS = {name: model.declared_options() for name, model in synthesis.MODELS.items()}
-MODEL_HELP = "\n\n".join(f"{name}: {model.summary}" for name, model in synthesis.MODELS.items())
+MODEL_HELP = f"The kind of model: {', '.join(synthesis.MODELS)}"
 CLOUD_REACH = 4  # Standard deviations either side of mid-grey.
 
 Plane = Annotated[
@@ -46,9 +46,7 @@ Plane = Annotated[
 def fit(
     image: Annotated[Path, typer.Argument(help="The image to learn from.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The .prior file to write.")],
-    model: Annotated[
-        str, typer.Option(help=f"{MODEL_HELP}\n\nnoise: The image's noise, for denoise --noise.")
-    ] = synthesis.DEFAULT_MODEL,
+    model: Annotated[str, typer.Option(help=f"{MODEL_HELP}; or noise, for denoise --noise.")] = synthesis.DEFAULT_MODEL,
     plane: Plane = None,
     axes: Axes = None,
     workers: Workers = None,
@@ -77,7 +75,7 @@ def synthesize(
     source: Annotated[
         Path | None, typer.Argument(help="An image of texture, or a .prior file. With neither: 1/f^alpha noise.")
     ] = None,
-    model: Annotated[str | None, typer.Option(help=MODEL_HELP, show_default=synthesis.DEFAULT_MODEL)] = None,
+    model: Annotated[str | None, typer.Option(help=f"{MODEL_HELP}.", show_default=synthesis.DEFAULT_MODEL)] = None,
     size: Annotated[
         str | None, typer.Option(help="Rows x columns, such as 512x768, or one number.", show_default="the exemplar's")
     ] = None,
@@ -115,9 +113,16 @@ def synthesize(
         kept = {name: getattr(exemplar, name) for name in _KEPT} if exemplar else {}
         result = ImageFile(blank, fitted.layout.axes, record=record, **kept)
         check_writable(output, result)
-        settings = {"tileable": tileable, "dtype": dtype if source else None, "workers": workers, "progress": sampling}
-        sample = fitted.sample(shape, seed, **settings, **options)
-        record |= {"misfit": misfit} if (misfit := fitted.misfit(sample)) else {}
+        sample = fitted.sample(
+            shape,
+            seed,
+            tileable=tileable,
+            dtype=dtype if source else None,
+            workers=workers,
+            progress=sampling,
+            **options,
+        )
+        record |= {"misfit": misfit} if (misfit := fitted.misfit(sample, workers=workers)) else {}
         write_image(
             output, replace(result, data=sample if source else _in_range(sample, blank.dtype)), overwrite=overwrite
         )

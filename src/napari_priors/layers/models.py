@@ -14,6 +14,7 @@ from napari_priors.models.patch.model import PatchModel
 from napari_priors.noise.model import NoiseModel
 from napari_priors.noise.plane import PlaneNoise
 
+OPENED = "open model"
 SIDE = 256
 QUICK_ITERATIONS = 20
 MOST_STRIPS = 4
@@ -24,7 +25,7 @@ LayerData = tuple[np.ndarray, dict[str, Any]]
 
 def model_layer_data(model: ImageModel | NoiseModel) -> LayerData:
     """The data and settings of an Image layer that pictures `model`."""
-    record = {"operation": "open model", "description": model.describe()}
+    record = {"operation": OPENED, "description": model.describe()}
     if isinstance(model, NoiseModel):
         rng = np.random.default_rng(0)
         picture = np.vstack([_strip(noise, rng) for noise in list(model.labelled().values())[:MOST_STRIPS]])
@@ -32,7 +33,8 @@ def model_layer_data(model: ImageModel | NoiseModel) -> LayerData:
     if isinstance(model, PatchModel):
         picture = model.layout.join(model.statistics["exemplar"], np.dtype(model.layout.dtype))
     else:
-        quick = {"iterations": QUICK_ITERATIONS} if model.options.get("iterations", 0) > QUICK_ITERATIONS else {}
+        slow = model.options.get("iterations", 0) > QUICK_ITERATIONS
+        quick: dict[str, Any] = {"iterations": QUICK_ITERATIONS} if slow else {}
         picture = model.sample(SIDE, **quick)
     return sample_layer_data(model, picture, record | {"model": model.record()})
 

@@ -87,7 +87,8 @@ def synthesize(
     sample = fitted.sample(
         shape, rng, tileable=tileable, dtype=dtype, workers=workers, progress=sampling, preview=preview, **options
     )
-    record |= {"misfit": misfit} if (misfit := fitted.misfit(sample)) else {}
+    if misfit := fitted.misfit(sample, workers=workers, progress=progress and (lambda _: progress(1))):
+        record["misfit"] = misfit
     return layer_of(sample)
 
 
@@ -111,7 +112,7 @@ def _exemplar(
             raise ValueError(f"a region needs a layer whose last axes are rows and columns; this one has {axes}")
         marks = marks.plane(window[:-2])
         if (box := marked_box(window, marks)) is None:
-            raise ValueError(f"{region.name!r} marks nothing in this plane of {layer.name!r}: draw a region first")
+            raise ValueError(f"the region marks nothing in this plane of {layer.name!r}: draw on it first")
         window, marked, record = box, marks.crop(*box[-2:]), {"region": marks.to_dict()}
     whole = [
         letter in "YXS" or (letter == "C" and n <= MOST_CHANNELS) for letter, n in zip(axes, data.shape, strict=True)

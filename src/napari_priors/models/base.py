@@ -176,7 +176,9 @@ class ImageModel(ABC):
         with working(workers, progress) as work:
             return finished(self.draw(Canvas(grid, bool(tileable), generator, work, show), **options))
 
-    def misfit(self, image: np.ndarray) -> dict[str, float]:
+    def misfit(
+        self, image: np.ndarray, *, workers: int | None = None, progress: Progress | None = None
+    ) -> dict[str, float]:
         """For a model that samples by approaching its statistics: each group's relative error in `image`."""
         return {}
 

@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from math import inf, prod
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.lib import format as npy
@@ -26,6 +26,7 @@ from napari_priors.storage.atomic import replacing
 
 FORMAT = "napari-priors"
 FORMAT_VERSION = 1
+SUFFIXES = ".prior", ".pyramid"
 HEADER = "header.json"
 MAX_HEADER_BYTES = 4 << 20
 MAX_FILE_BYTES = 32 << 30
@@ -83,6 +84,10 @@ def write_archive(path: str | os.PathLike[str], archive: Archive) -> None:
     text = json.dumps(header | {"arrays": list(archive.arrays), "fields": archive.fields}, allow_nan=False).encode()
     if len(text) > MAX_HEADER_BYTES or sum(array.nbytes for array in archive.arrays.values()) > MAX_FILE_BYTES:
         raise ValueError(f"this {archive.kind} is too large to save: it could not be opened again")
+    if (path := Path(path)).suffix.lower() not in SUFFIXES and path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if not _starts_as_ours(file):
+                raise FileExistsError(f"{path} is another kind of file, and is left as it is; choose another name")
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as container:
         container.writestr(zipfile.ZipInfo(HEADER), text)
         for name, array in archive.arrays.items():
@@ -99,8 +104,7 @@ def read_archive(path: str | os.PathLike[str]) -> Archive:
     if not path.is_file():
         raise ArchiveError(f"{path} is not a napari-priors file: it is a folder or a device")
     with _ShortReads(path) as file:
-        start = file.read(30 + len(HEADER))
-        if not (start.startswith(b"PK\3\4") and start.endswith(HEADER.encode())):
+        if not _starts_as_ours(file):
             raise ArchiveError(f"{path} is not a napari-priors file" + ("" if size else ": it is empty"))
         with _faults_as_damage(path):
             container = zipfile.ZipFile(file)
@@ -114,6 +118,11 @@ def read_archive(path: str | os.PathLike[str]) -> Archive:
         with _faults_as_damage(path):
             arrays = {name: _read_array(container, f"{name}.npy") for name in header.field("arrays", list)}
     return Archive(header.field("kind", str), header.field("fields", dict), arrays, str(path))
+
+
+def _starts_as_ours(file: BinaryIO) -> bool:
+    start = file.read(30 + len(HEADER))  # The first member's name follows 30 bytes of ZIP's own.
+    return start.startswith(b"PK\3\4") and start.endswith(HEADER.encode())
 
 
 class _ShortReads(io.FileIO):

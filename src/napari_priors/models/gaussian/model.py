@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -56,6 +57,11 @@ class GaussianModel(ParametricModel):
         }
 
     @classmethod
+    def resolve_options(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        options = super().resolve_options(given)
+        return options if options["alpha"] is None else options | {"spectrum": "power-law"}
+
+    @classmethod
     def without_exemplar(cls, **options: Any) -> Self:
         """1/f^alpha noise of mean 0 and variance 1; alpha is 1 unless given."""
         options = cls.resolve_options(options)
@@ -82,7 +88,7 @@ class GaussianModel(ParametricModel):
         ] = True,
     ) -> np.ndarray:
         texton, shape = self.statistics["texton"], canvas.shape
-        by_law = self._uses_law(spectrum)
+        by_law = spectrum == "power-law"
         if by_law:
             gains = np.array([_unit_law(alpha, shape) for alpha in self.statistics["alpha"]])
         else:
@@ -100,19 +106,16 @@ class GaussianModel(ParametricModel):
         return self.space.values(fft.irfft2(gains * noise, shape, norm="ortho"))
 
     def grid(self, shape: tuple[int, int], tileable: bool) -> tuple[int, int]:
-        if tileable or self._uses_law(self.options["spectrum"]):
+        if tileable or self.options["spectrum"] == "power-law":
             return shape
         # On a smaller grid, the power of the lowest frequencies would be moved to higher ones.
         rows, columns = np.maximum(shape, self.statistics["texton"].shape[1:]).tolist()
         return rows, columns
 
-    def _uses_law(self, spectrum: str) -> bool:
-        return spectrum == "power-law" or self.options["alpha"] is not None
-
     def power(self, shape: Shape, mix: np.ndarray | None = None) -> np.ndarray:
         """The power of a weighted sum of the channels on the grid of `rfft2`; that of white noise is its variance."""
         weights = self.space.weights(mix)
-        if self._uses_law(self.options["spectrum"]):
+        if self.options["spectrum"] == "power-law":
             amplitudes = self.statistics["amplitude"] * (weights / self.space.deviation) ** 2
             return np.sum(
                 [PowerLaw(*law).power(shape) for law in zip(amplitudes, self.statistics["alpha"], strict=True)], 0

@@ -18,7 +18,7 @@ from napari_priors.transforms.histograms import LEVELS, by_rank, spread
 from napari_priors.transforms.lags import autocorrelation, lags_within, response
 
 SHAPING_ROUNDS = 8
-FIELD_SMOOTHING = 2.5  # In coefficients: z hardly changes within a neighbourhood.
+FIELD_SMOOTHING = 1.2  # In coefficients: z changes little within a neighbourhood.
 TINY = 1e-12
 
 
@@ -66,7 +66,8 @@ def mixture_quantiles(width: float) -> np.ndarray:
 
 def hidden_fields(shape: Shape, correlations: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
     """Smooth standard normal fields for ln z, the high-pass's first, each correlated with its parent's."""
-    sizes, fields = [shape, *level_shapes(shape, len(correlations) - 1)], []
+    sizes = [shape, *level_shapes(shape, len(correlations) - 1)]
+    fields: list[np.ndarray] = []
     for size, correlation in zip(reversed(sizes), reversed(correlations.tolist()), strict=True):
         field = _standard(ndimage.gaussian_filter(rng.standard_normal(size, np.float32), FIELD_SMOOTHING, mode="wrap"))
         if fields:
@@ -130,10 +131,11 @@ def _reshaped(spectrum: np.ndarray, band: Band, covariance: np.ndarray) -> np.nd
 
 def _joined(bands: Bands, spectrum_of: Callable[[int], np.ndarray], work: Work) -> np.ndarray:
     """The image's spectrum from each band's, taken one scale at a time so that few are in memory."""
-    total, size = None, bands[-1][0].size
+    size: Shape = 1, 1
+    total = np.zeros((len(bands[0][1]), *size), np.complex64)
     for scale in range(bands[-1][0].scale, -2, -1):
         level = [index for index, (band, _) in enumerate(bands) if band.scale == scale]
         here = np.sum(work.map(lambda index: spectrum_of(index) * bands[index][0].mask().conj(), level), axis=0)
-        total = here if total is None else here + pad_spectrum(total, size, bands[level[0]][0].size)
+        total = here + pad_spectrum(total, size, bands[level[0]][0].size)
         size = bands[level[0]][0].size
     return total

@@ -65,7 +65,7 @@ def quilt(
 
 
 def _whole_blocks(usable: np.ndarray, side: int) -> tuple[np.ndarray, int]:
-    """Which pixels are top left corners of usable blocks, and their side: less than asked if there would be little choice."""
+    """Which pixels are top left corners of usable blocks, and their side: less than asked if few would fit."""
     side = min(side, *usable.shape)
     while True:
         corners = ndimage.minimum_filter(usable, side, mode="constant", origin=-(side // 2))
@@ -86,7 +86,7 @@ def _starts(size: int, side: int, tileable: bool) -> tuple[np.ndarray, int]:
 
 def _rims(empty: np.ndarray) -> np.ndarray:
     """How far earlier blocks reach into this one from the top, bottom, left and right."""
-    rows, columns = empty.any(axis=1), empty.any(axis=0)
+    rows, columns = empty.max(axis=1), empty.max(axis=0)
     if not rows.any():
         return np.array([len(rows), 0, 0, 0])
     return np.array([rows.argmax(), rows[::-1].argmax(), columns.argmax(), columns[::-1].argmax()])

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from napari_priors.engine.work import Work, working
+from napari_priors.engine.work import Progress, Work, working
 from napari_priors.models.base import Canvas, Statistics
 from napari_priors.models.exemplar import Exemplar
 from napari_priors.models.parametric import Iterations, Orientations, PyramidModel, Scales, scales_that_fit
@@ -88,12 +88,14 @@ class JointModel(PyramidModel):
         slope = gradient(spectrum, canvas.shape, self.scales, self.orientations, judge, canvas.work)
         return sum(costs[key] for key in sorted(costs)), slope  # Threads finish in any order.
 
-    def misfit(self, image: np.ndarray) -> dict[str, float]:
+    def misfit(
+        self, image: np.ndarray, *, workers: int | None = None, progress: Progress | None = None
+    ) -> dict[str, float]:
         """Each statistic's error in `image`, over all its scales, as a fraction of its size."""
         if not self.palette.any():
             return {}
         components = periodic_component(self.space.components(self.layout.channels_of(image)))
-        with working() as work:
+        with working(workers, progress) as work:
             found = measured(components, self.scales, self.orientations, work)
 
         def size(name: str, values: np.ndarray) -> float:

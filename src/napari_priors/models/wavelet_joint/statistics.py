@@ -39,7 +39,7 @@ to_image = partial(fft.irfft2, norm="forward")
 def shapes_of(components: int, scales: int, orientations: int) -> dict[str, tuple[int, ...]]:
     """Each statistic's shape, its scales first. A band is one orientation of one component."""
     bands, lags = components * orientations, (2 * REACH + 1,) * 2
-    shapes = {"highpass_variance": (1, components)}
+    shapes: dict[str, tuple[int, ...]] = {"highpass_variance": (1, components)}
     for name, count in (("pixel", 1), ("lowpass", scales + 1)):
         shapes[f"{name}_skewness"] = shapes[f"{name}_kurtosis"] = count, components
         shapes[f"{name}_covariance"] = count, components, components
@@ -82,7 +82,7 @@ def gradient(
             total += _band_gradient(own, size, orientations, scale, scale + 1 < scales, judge, work)
         return total
 
-    *levels, total = work.map(lambda job: job(), [*(partial(level, scale) for scale in range(scales + 1)), finest])
+    *levels, total = work.map(lambda scale: level(scale) if scale <= scales else finest(), range(scales + 2))
     for scale in range(scales, 0, -1):
         levels[scale - 1] += pad_spectrum(levels[scale], sizes[scale], sizes[scale - 1])
     return total + levels[0]
@@ -93,6 +93,7 @@ def measured(components: np.ndarray, scales: int, orientations: int, work: Work)
     found = {name: np.zeros(shape) for name, shape in shapes_of(len(components), scales, orientations).items()}
 
     def note(name: str, scale: int, value: np.ndarray) -> np.ndarray:
+        work.check()
         found[name][scale] = value
         return np.zeros(value.shape, np.float32)
 
@@ -170,7 +171,7 @@ def _band_gradient(
         by_magnitude += mixing @ parent_centred
         _add_radial(slopes[1], parent_parts, parent_magnitudes, mixing.T @ centred)
     _add_radial(slopes[0], parts, magnitudes, by_magnitude)
-    return sum(work.map(lambda pair: gathered(*pair), enumerate(slopes)))
+    return np.sum(work.map(lambda pair: gathered(*pair), enumerate(slopes)), axis=0)
 
 
 @fast_kernel

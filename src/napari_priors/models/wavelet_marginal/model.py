@@ -73,9 +73,10 @@ class MarginalModel(PyramidModel):
     ) -> np.ndarray:
         targets = self.statistics["band_quantiles"].copy()
         if bands == "generalized-gaussian":  # The low-pass residual follows no such law.
-            for band, component in np.ndindex(targets[:-1].shape[:2]):
-                deviation, exponent = (self.statistics[f"band_{x}"][band, component] for x in ("deviation", "exponent"))
-                targets[band, component] = GeneralizedGaussian.with_deviation(deviation, exponent).quantiles(LEVELS)
+            deviations, exponents = self.statistics["band_deviation"], self.statistics["band_exponent"]
+            for at in np.ndindex(targets[:-1].shape[:2]):
+                law = GeneralizedGaussian.with_deviation(deviations.item(at), exponents.item(at))
+                targets[at] = law.quantiles(LEVELS)
 
         def match(pair: tuple[np.ndarray, np.ndarray]) -> None:
             band, target = pair

@@ -12,11 +12,12 @@ from napari.layers import Image, Labels, Shapes
 
 from napari_priors.api.synthesis import DEFAULT_MODEL, MODELS
 from napari_priors.engine.options import options_of
+from napari_priors.layers.models import OPENED
 from napari_priors.layers.planes import whole_plane
 from napari_priors.layers.provenance import model_of, record_of
 from napari_priors.layers.synthesis import synthesize
 from napari_priors.models.base import ImageModel
-from napari_priors.plugin.common.controls import Note, Row, button, choice
+from napari_priors.plugin.common.controls import Note, Row, Section, button, choice
 from napari_priors.plugin.common.dock import Dock
 from napari_priors.plugin.common.layer_choice import TEMPORARY
 from napari_priors.plugin.common.options import OptionsForm
@@ -59,15 +60,22 @@ class SynthesizeDock(Dock):
             *(Row(self.run_button, self.another_button), self.result_buttons),
         )
         self.section("Options", self.options)
-        self._match_section = self.section("How closely the statistics were met", self.match).parentWidget()
+        self._match_section = Section("How closely the statistics were met", self.match)
+        self.form.add(self._match_section)
         self.draft = LiveLayer(self.viewer)
 
         self.image.changed.connect(self._list_models)
         self.model.changed.connect(self._show_model)
         self.runner.busy_changed.connect(self.draft.clear)
         self.listen(self.viewer.layers.events.removed, self._stop_with_draft)
+        self.listen(self.viewer.layers.events.inserted, self._choose_if_opened)
         self._show_misfit({})
         self._list_models()
+
+    def _choose_if_opened(self, event: Any) -> None:
+        if record_of(event.value).get("operation") == OPENED and isinstance(model_of(event.value), ImageModel):
+            self.image.refresh()
+            self.image.value = event.value
 
     def _carried(self) -> ImageModel | None:
         model = None if self.image.value is None else model_of(self.image.value)
