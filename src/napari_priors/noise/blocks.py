@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -66,21 +67,21 @@ def cut_blocks(windows: np.ndarray, side: int) -> Blocks:
     complete = present >= 1 - MOST_MISSING
     constant = complete & ((repeated == 1) | (energy <= 1e-11 * levels**2))
     varied = complete & ~constant
-    plateau = varied & ((repeated > 0.25) | _beside(constant, side // step))
+    beside = partial(_beside, reach=side // step)
+    plateau = varied & ((repeated > 0.25) | beside(constant))
     usable = varied & (~plateau | _sparse_counts(coefficients, plateau))
     if usable.sum() < varied.sum() / 2:
-        # Mostly drawn, like text: noise, if any, is where neighbours are never equal.
-        usable &= repeated < 0.02
-        usable &= usable.sum() > 0.05 * varied.sum()
+        usable = _undrawn(usable & (repeated < 0.02), varied, levels, energy)
     if (saturated & usable).sum() < usable.sum() / 2:
         usable &= ~saturated
     islands = repetitive = False
     if usable.any():
         quiet, busy = np.quantile(energy[usable], [0.3, 0.75])
+        # In a block with a hot pixel, that one pixel holds much of the energy.
         suspects = usable & (energy > 4.1 * quiet)
         usable[suspects] = np.square(pixels[suspects]).max(axis=-1) < 0.4 * energy[suspects]
         blank = complete & (energy < 1e-3 * busy)
-        islands = _beside(blank, side // step)[complete & ~blank].mean() > 0.5
+        islands = beside(blank)[complete & ~blank].mean() > 0.5
         repetitive = np.median(repeated[varied]) > 0.1
     levels, coefficients, complete, usable = (
         array.reshape(len(array), -1, *array.shape[4:])
@@ -96,6 +97,15 @@ def _share(flags: np.ndarray) -> np.ndarray:
 
 def _beside(flags: np.ndarray, reach: int) -> np.ndarray:
     return ndimage.maximum_filter(flags, 2 * reach + 1, axes=(2, 3)) if flags.any() else flags
+
+
+def _undrawn(rough: np.ndarray, varied: np.ndarray, levels: np.ndarray, energy: np.ndarray) -> np.ndarray:
+    """In an image that is mostly plateaus: its `rough` blocks if they are noise, and none if it is text or a drawing."""
+    if rough.sum() <= 0.05 * varied.sum():
+        return rough & False
+    # Clipping can silence noise at the ends of the range, but not in the middle.
+    silent = varied & (np.abs(levels - 0.5) < 0.4) & (energy < 0.05 * np.median(energy[rough]))
+    return rough & (silent.sum() < 0.3 * rough.sum())
 
 
 def _sparse_counts(coefficients: np.ndarray, plateau: np.ndarray) -> np.ndarray:

@@ -90,7 +90,7 @@ def _trimmed_mean(values: np.ndarray) -> float:
 
 
 def fit_curve(points: Points) -> VarianceCurve:
-    """A constant, a rising line or a free curve. It reaches down to level 0, the darkest pixel, or to where the variance ends."""
+    """A constant, a rising line or a free curve, reaching down to level 0 or to where the variance ends."""
     # Blocks across the edge of a thin padding are darker than the camera's offset, and would hold the line up.
     first = np.argmax(points.doubt <= max(np.median(points.doubt), 0.3))
     levels, *measures = (column[first:] for column in points)

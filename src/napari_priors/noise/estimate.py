@@ -10,7 +10,7 @@ from napari_priors.noise.curve import VarianceCurve
 from napari_priors.noise.curve_fit import fit_curve, measure_variances
 from napari_priors.noise.flat_power import SIDE, measure_power
 from napari_priors.noise.grain import WHITE, Channels, block_power, mean_variance, rescaled
-from napari_priors.noise.grain_fit import falls_off, fit_blurred, fit_unblurred, is_noise
+from napari_priors.noise.grain_fit import falls_off, fit_blurred, fit_unblurred, is_noise, with_margin
 from napari_priors.noise.plane import Evidence, PlaneNoise
 
 SMALL_SIDE = 8
@@ -25,13 +25,14 @@ def estimate_plane(
 
     `repeats` is another exposure of the same windows. `flat` marks their pixels that hold nothing but noise.
     """
+    windows = _without_markers(windows)
     darkest, brightest = np.fmin.reduce(windows, axis=None), np.fmax.reduce(windows, axis=None)
     if not brightest > darkest:
         return PlaneNoise.white(*[0.0] * len(windows))
     # Working in units of the range makes the result independent of the user's, and float32 safe.
     span = brightest - darkest
 
-    frames = [(frame - darkest) / span for frame in (windows, repeats) if frame is not None]
+    frames = [(windows - darkest) / span] + ([] if repeats is None else [(_without_markers(repeats) - darkest) / span])
     small, marked = _blocks(frames, SMALL_SIDE), None
     if not small.usable.any():
         sigma = 0.0 if small.complete.any() else _sigma_from_neighbours(frames[0])
@@ -46,48 +47,55 @@ def estimate_plane(
     return _in_units(noise, darkest, span)
 
 
+def _without_markers(windows: np.ndarray) -> np.ndarray:
+    """With NaN for values such as -3.4e38 that stand for no data, beside which the noise would vanish in float32."""
+    rows = windows[:, :, :: 1 + windows.size // 10_000]
+    steps = np.abs(np.diff(rows))
+    if not (varied := steps > 0).any():
+        return windows
+    markers = np.abs(windows - np.median(rows[..., 1:][varied])) > 1e6 * np.median(steps[varied])
+    return np.where(markers, np.nan, windows) if markers.any() else windows
+
+
 def _blocks(frames: list[np.ndarray], side: int) -> Blocks:
     first, *others = (cut_blocks(frame, side) for frame in frames)
     return first.difference(*others) if others else first
 
 
 def _fit(small: Blocks, large: Blocks, marked: Blocks | None, certain: bool) -> PlaneNoise:
-    channels: Channels = (WHITE,) * len(small.levels)
+    """`marked` are the small blocks of a flat region. If `certain`, the large blocks hold no picture."""
+    channels = assumed = (WHITE,) * len(small.levels)
     points = measure_variances(small, _mean_power(channels))
     curve, powers, shares = fit_curve(points), None, np.ones(len(channels))
     if large.usable.all(axis=0).sum() >= LEAST_BLOCKS * large.overlap:
         power, explained = measure_power(large, curve), True
-        blurred = certain or (falls_off(power) and not small.islands)
-        if blurred:
+        if suspected := certain or (falls_off(power) and not small.islands):
             # The first curve took the noise for white, and is a poor guide to what is flat.
             points = measure_variances(small, _mean_power(fit_blurred(power, certain)))
             curve = fit_curve(points)
             power = measure_power(large, curve)
             channels = fit_blurred(power, certain)
-        if not (certain or (blurred and is_noise(power, channels))):
+        if certain or (suspected and is_noise(power, channels)):
+            assumed = with_margin(power, channels)
+        else:
             channels, explained = fit_unblurred(power)
-        if small.repetitive and not explained:
-            return PlaneNoise.white(*[0.0] * len(channels))
+            assumed = channels
         level = mean_variance(channels)
-        channels = tuple(rescaled(grains, 1 / level) for grains in channels)
+        assumed = tuple(rescaled(grains, 1 / level) for grains in assumed)
         powers, shares = power.flat.reshape(-1, SIDE, SIDE) / level, power.shares
+        if not explained and small.repetitive:
+            return PlaneNoise.white(*[0.0] * len(channels))
         if not explained:
             curve = curve.scaled(min(level, 1))
-        elif blurred or len(channels[0]) > 1:
+        elif suspected or len(channels[0]) > 1:
             points = measure_variances(small, _mean_power(channels))
             curve = fit_curve(points)
     if marked is not None:
         known = measure_variances(marked, _mean_power(channels))
-        curve = curve.scaled(
-            np.average(known.variances, weights=known.error**-2)
-            / np.average(curve(known.levels), weights=known.error**-2)
-        )
-    variances = [
-        curve(levels[usable if usable.any() else ...]).mean()
-        for levels, usable in zip(small.levels, small.usable, strict=True)
-    ]
-    sigmas = tuple(np.sqrt(variances * shares).tolist())
-    return PlaneNoise(curve, channels, sigmas, Evidence(points.levels, points.variances, powers))
+        curve = curve.scaled(known.variances @ known.error**-2 / (curve(known.levels) @ known.error**-2))
+    seen = small.usable | ~small.usable.any(axis=1, keepdims=True)
+    sigmas = np.sqrt(np.mean(curve(small.levels), axis=1, where=seen) * shares)
+    return PlaneNoise(curve, assumed, tuple(sigmas.tolist()), Evidence(points.levels, points.variances, powers))
 
 
 def _mean_power(channels: Channels) -> np.ndarray:

@@ -24,8 +24,12 @@ class FlatPower:
     flat: np.ndarray
     flattest: np.ndarray
     count: float
-    # The variance of the block means, in units of the curve's.
+    # The curve's mean variance, which is the unit of all the others.
+    unit: float
+    # The variance of the block means.
     picture: float
+    # The power of the highest frequencies of luminance in all blocks, flat or not.
+    finest: float
     # The noise's variance in red, green and blue, over their mean.
     shares: np.ndarray
 
@@ -36,7 +40,8 @@ def measure_power(blocks: Blocks, curve: VarianceCurve) -> FlatPower:
     usable = blocks.usable.all(axis=0)
     levels = blocks.levels[:, usable]
     variances = curve(levels)
-    sigmas = np.sqrt(np.maximum(variances, 0.02 * variances.mean() + 1e-30), dtype=np.float32)
+    unit = variances.mean() + 1e-30
+    sigmas = np.sqrt(np.maximum(variances, 0.02 * unit), dtype=np.float32)
     colours = blocks.coefficients[:, usable].reshape(*levels.shape, -1) / sigmas[..., None]
     count = len(colours)
     energy = np.concatenate([np.tensordot(OPPONENT.astype(np.float32), colours, 1), colours]) if count == 3 else colours
@@ -52,8 +57,9 @@ def measure_power(blocks: Blocks, curve: VarianceCurve) -> FlatPower:
         chosen_count += chosen[0].sum() / 2 / blocks.overlap
     powers += 1e-6 * powers.mean() + 1e-20
     shares = band_mean(powers[-count:, 0], 4, 12)
-    picture = levels.mean(axis=0).var() / (variances.mean() + 1e-30)
-    return FlatPower(powers[:count, 0], powers[:count, 1], chosen_count, picture, shares / shares.mean())
+    picture = levels.mean(axis=0).var() / unit
+    finest = float(band_mean(energy[0].mean(axis=0), 12, np.inf))
+    return FlatPower(powers[:count, 0], powers[:count, 1], chosen_count, unit, picture, finest, shares / shares.mean())
 
 
 def _ring(low: float, high: float) -> np.ndarray:

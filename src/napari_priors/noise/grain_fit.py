@@ -16,6 +16,10 @@ FINE = (
 )
 # In luminance these cannot be told from the picture.
 COARSE = tuple(Grain(w, w) for w in (1.6, 2.2, 3.0, 4.0))
+# A camera's margin is this multiple of its noise's variance, up to a sigma of this share of the image's range.
+CAMERA_MARGIN, WIDEST_MARGIN = 3.0, 0.06
+# It fades to nothing as the power of the picture's finest detail, over that variance, grows across this interval.
+SHARP = (0.6, 1.5)
 
 
 def _cells() -> np.ndarray:
@@ -62,6 +66,30 @@ def is_noise(power: FlatPower, channels: Channels) -> bool:
     # The fainter it is beside the picture, the less a mistake would remove.
     contrast = np.sqrt(power.picture / mean_variance(channels))
     return bool(max(unevenness, misfit - 0.1) < 0.08 + 0.07 * contrast + 0.5 / np.sqrt(power.count))
+
+
+def with_margin(power: FlatPower, channels: Channels) -> Channels:
+    """Blurred noise with more white noise under it, since whatever a denoiser is not told of stays as ripples.
+
+    The margin covers the fine bumps that grains cannot follow, and what a camera adds beside edges.
+    """
+    camera = _camera_margin(power, total_variance(channels[0]))
+    padded = []
+    for flat, grains in zip(power.flat, channels, strict=True):
+        (white, *others), total = grains, total_variance(grains)
+        bumps = np.quantile((CELLS @ (flat - block_power(grains, SIDE).ravel()))[CELL_RADIUS > 9], 0.9)
+        margin = np.clip(bumps, 0, 0.1 * total) + camera * total
+        padded.append((Grain(variance=white.variance + margin), *others) if others else grains)
+    return tuple(padded)
+
+
+def _camera_margin(power: FlatPower, variance: float) -> float:
+    """A camera smooths flat areas, and sharpens and compresses the rest: it holds more fine noise than they show."""
+    # Demosaicking leaves little fine noise in the colour.
+    if len(power.flat) == 1 or band_mean(power.flat[1:], 5, 8).mean() > 0.6 * band_mean(power.flat[0], 5, 8):
+        return 0.0
+    softness = np.interp(power.finest / variance, SHARP, (1, 0))
+    return float(softness * min(CAMERA_MARGIN, WIDEST_MARGIN**2 / (variance * power.unit)))
 
 
 def fit_unblurred(power: FlatPower) -> tuple[Channels, bool]:

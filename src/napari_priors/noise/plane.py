@@ -15,6 +15,8 @@ from napari_priors.noise.spectrum import Spectrum
 OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
 # Local means are restored over cells of this many pixels a side.
 MEAN_CELL = 16
+# Anscombe adds 3/8. Less keeps the variance nearer 1 around one photon, where it matters most.
+DARK_PHOTONS = 0.2
 
 
 class Evidence(NamedTuple):
@@ -62,9 +64,9 @@ class PlaneNoise:
 
     @cached_property
     def _stabiliser(self) -> VarianceCurve:
-        """The curve with Anscombe's 3/8 of a photon added, which keeps the transform finite in the dark."""
+        """The curve with a part of a photon added, which keeps the transform finite in the dark."""
         curve = self.curve
-        return VarianceCurve(curve.levels, curve.variances + 3 / 8 * max(curve.slopes[0], 0) ** 2, curve.gain)
+        return VarianceCurve(curve.levels, curve.variances + DARK_PHOTONS * max(curve.slopes[0], 0) ** 2, curve.gain)
 
     def stabilise(self, values: np.ndarray) -> np.ndarray:
         """Finite `values`, (count, ..., rows, columns), as float32 channels whose noise has `spectra`."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from napari_priors.noise.grain import total_variance
+from napari_priors.noise.grain import mean_variance, total_variance
 from napari_priors.noise.plane import PlaneNoise
 
 
@@ -20,7 +20,7 @@ def describe_plane(noise: PlaneNoise) -> str:
     else:
         traits = ["varies with brightness"]
     traits.append(_correlation(noise))
-    if noise.count == 3 and total_variance(noise.grains[0]) > 1.3:
+    if noise.count == 3 and total_variance(noise.grains[0]) > 1.3 * mean_variance(noise.grains):
         traits.append("is shared between the colours")
     return f"noise of about {_short(noise.unit)} that {', '.join(traits[:-1])} and {traits[-1]}"
 
