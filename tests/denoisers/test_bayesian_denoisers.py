@@ -12,6 +12,7 @@ from napari_priors.models.gsm import estimator, neighbourhoods
 from napari_priors.models.patch.groups import Step, refine
 from napari_priors.noise.gaps import simulated
 from napari_priors.noise.spectrum import Spectrum
+from napari_priors.transforms.filters import oriented_masks, ring
 
 GRAINY = Spectrum(np.outer([0.2, 1, 0.2], [0.1, 0.5, 1, 0.5, 0.1]))
 
@@ -41,8 +42,8 @@ def test_a_band_estimate_is_the_posterior_mean():
 @pytest.mark.parametrize("octave", [-1, 0])
 def test_the_noise_covariance_of_a_band_is_that_of_simulated_noise(octave):
     shape = (512, 512)
-    oriented = fft.rfft2(simulated(GRAINY, shape, 0)) * neighbourhoods.oriented_masks(shape, 4)[1]
-    band, parent = (fft.irfft2(oriented * neighbourhoods.ring(shape, octave + up)) for up in (0, 1))
+    oriented = fft.rfft2(simulated(GRAINY, shape, 0)) * oriented_masks(shape, 4)[1]
+    band, parent = (fft.irfft2(oriented * ring(shape, octave + up)) for up in (0, 1))
     expected = neighbourhoods.stationary_covariances(GRAINY.power_at, octave, 4)[1]
     np.testing.assert_allclose(neighbourhoods.measured_covariance(band, parent), expected, atol=0.06 * expected.max())
 

@@ -12,9 +12,8 @@ from scipy import fft
 from napari_priors.engine.axes import as_image, resolve_axes
 from napari_priors.engine.memory import require_memory
 from napari_priors.engine.options import Option
-from napari_priors.models.gsm.neighbourhoods import oriented_masks, ring
 from napari_priors.noise.gaps import continued
-from napari_priors.transforms.filters import crop_spectrum
+from napari_priors.transforms.filters import crop_spectrum, oriented_masks, ring
 from napari_priors.transforms.pyramid import MAX_ORIENTATIONS
 
 Scale = Annotated[int, Option("The size of the details: 0 is the finest, and each step doubles it.", 0, 12)]

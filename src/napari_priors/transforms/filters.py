@@ -51,6 +51,25 @@ def band_masks(shape: Shape, orientations: int, dtype: DTypeLike = np.float32) -
     return (angular_masks(shape, orientations) * radial_split(shape, 0.25, dtype)[0]).astype(dtype)
 
 
+@cached_arrays
+def oriented_masks(shape: Shape, orientations: int) -> np.ndarray:
+    """Angular masks that give real bands at every frequency."""
+    masks = (angular_masks(shape, orientations) * (-1j) ** (orientations - 1)).astype(np.complex64)
+    # A Nyquist frequency is its own mirror image, and so has no direction.
+    if shape[0] % 2 == 0:
+        masks[:, shape[0] // 2] = orientations**-0.5
+    if shape[1] % 2 == 0:
+        masks[:, :, -1] = orientations**-0.5
+    return masks
+
+
+@cached_arrays
+def ring(shape: Shape, octave: int) -> np.ndarray:
+    """The radial mask of a scale, on the grid of the scale `octave` steps finer. Octave -1 is the high-pass."""
+    high = radial_split(shape, 0.25 / 2.0**octave)[0]
+    return high if octave < 0 else high * radial_split(shape, 0.5 / 2.0**octave)[1]
+
+
 def analytic_mask(shape: Shape, angle: float) -> np.ndarray:
     """On the grid of `fft2`: doubles the half plane that faces `angle`, and removes the other."""
     facing = fft.fftfreq(shape[1])[None, :] * np.cos(angle) + fft.fftfreq(shape[0])[:, None] * np.sin(angle)

@@ -20,15 +20,9 @@ from napari_priors.models.gsm.estimator import (
     log_normal,
     whitening,
 )
-from napari_priors.models.gsm.neighbourhoods import (
-    CENTRE,
-    measured_covariance,
-    oriented_masks,
-    ring,
-    stationary_covariances,
-)
+from napari_priors.models.gsm.neighbourhoods import CENTRE, measured_covariance, stationary_covariances
 from napari_priors.noise.spectrum import Spectrum
-from napari_priors.transforms.filters import crop_spectrum, pad_spectrum
+from napari_priors.transforms.filters import crop_spectrum, oriented_masks, pad_spectrum, ring
 from napari_priors.transforms.mirrored import Mirrored
 
 

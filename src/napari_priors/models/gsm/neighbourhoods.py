@@ -12,32 +12,13 @@ import numpy as np
 from scipy import fft
 
 from napari_priors.engine.cache import cached_arrays
-from napari_priors.transforms.filters import Shape, angular_masks, frequencies, radial_split
+from napari_priors.transforms.filters import angular_masks, frequencies, ring
 
 SIZE = 10
 CENTRE = 4
 MOST_SAMPLES = 12_000
 # Covariances are sums over frequency. The filters are smooth, so a coarse grid does; an odd one has no Nyquist row.
 _GRID = (47, 47)
-
-
-@cached_arrays
-def oriented_masks(shape: Shape, orientations: int) -> np.ndarray:
-    """Angular masks that give real bands at every frequency."""
-    masks = (angular_masks(shape, orientations) * (-1j) ** (orientations - 1)).astype(np.complex64)
-    # A Nyquist frequency is its own mirror image, and so has no direction.
-    if shape[0] % 2 == 0:
-        masks[:, shape[0] // 2] = orientations**-0.5
-    if shape[1] % 2 == 0:
-        masks[:, :, -1] = orientations**-0.5
-    return masks
-
-
-@cached_arrays
-def ring(shape: Shape, octave: int) -> np.ndarray:
-    """The radial mask of a scale, on the grid of the scale `octave` steps finer. Octave -1 is the high-pass."""
-    high = radial_split(shape, 0.25 / 2.0**octave)[0]
-    return high if octave < 0 else high * radial_split(shape, 0.5 / 2.0**octave)[1]
 
 
 @cached_arrays

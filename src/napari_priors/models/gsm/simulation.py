@@ -12,8 +12,16 @@ import numpy as np
 from scipy import fft, ndimage, special
 
 from napari_priors.engine.work import Work
-from napari_priors.models.gsm.neighbourhoods import CENTRE, oriented_masks, ring
-from napari_priors.transforms.filters import Shape, crop_spectrum, level_shapes, pad_spectrum, radial_split
+from napari_priors.models.gsm.neighbourhoods import CENTRE
+from napari_priors.transforms.filters import (
+    Shape,
+    crop_spectrum,
+    level_shapes,
+    oriented_masks,
+    pad_spectrum,
+    radial_split,
+    ring,
+)
 from napari_priors.transforms.histograms import LEVELS, by_rank, spread
 from napari_priors.transforms.lags import autocorrelation, lags_within, response
 

@@ -11,9 +11,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from napari_priors.models.gsm.neighbourhoods import ring
 from napari_priors.models.wavelet_joint.statistics import REACH, shapes_of
-from napari_priors.transforms.filters import Shape, angular_masks, radial_split
+from napari_priors.transforms.filters import Shape, angular_masks, radial_split, ring
 from napari_priors.transforms.lags import lags_within
 
 # Turns an error into the cost's slope. The cost is half their product.

@@ -16,7 +16,6 @@ from scipy import fft
 from napari_priors.engine.cache import cached_arrays
 from napari_priors.engine.jit import fast_kernel
 from napari_priors.engine.work import Work
-from napari_priors.models.gsm.neighbourhoods import ring
 from napari_priors.transforms.filters import (
     Shape,
     analytic_mask,
@@ -25,6 +24,7 @@ from napari_priors.transforms.filters import (
     level_shapes,
     pad_spectrum,
     radial_split,
+    ring,
 )
 from napari_priors.transforms.lags import autocorrelation, mean_power, response
 

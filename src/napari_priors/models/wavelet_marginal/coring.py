@@ -12,11 +12,11 @@ from scipy import fft
 from napari_priors.engine.options import Option
 from napari_priors.engine.work import Work
 from napari_priors.models.given_prior import channel_mixes
-from napari_priors.models.gsm.neighbourhoods import CENTRE, oriented_masks, ring, stationary_covariances
+from napari_priors.models.gsm.neighbourhoods import CENTRE, stationary_covariances
 from napari_priors.models.wavelet_marginal.generalized_gaussian import GeneralizedGaussian
 from napari_priors.models.wavelet_marginal.shrinkage import fit_to_noisy, posterior_mean, posterior_mode
 from napari_priors.noise.spectrum import Spectrum
-from napari_priors.transforms.filters import crop_spectrum, pad_spectrum
+from napari_priors.transforms.filters import crop_spectrum, oriented_masks, pad_spectrum, ring
 from napari_priors.transforms.mirrored import Mirrored
 
 # In standard deviations. A prior that does not expect a lone bright spot must not take it for noise.
