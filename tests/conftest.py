@@ -50,7 +50,7 @@ def wait_until():
     """Runs Qt's event loop until a condition holds. The limit only keeps a broken test from hanging."""
     from qtpy.QtCore import QCoreApplication, QEvent
 
-    def wait(condition, seconds=300):
+    def wait(condition, seconds=180):
         deadline = time.monotonic() + seconds
         while True:
             QCoreApplication.processEvents()

@@ -211,10 +211,18 @@ def test_scores_skip_missing_data():
     assert scores(picture * np.nan, clean) == (None, None)
 
 
-def test_layers_need_no_qt():
-    script = (
-        "import sys; sys.modules.update(dict.fromkeys(['qtpy', 'PyQt6', 'PySide6']))\n"
-        "import numpy, napari.layers; from napari_priors import layers\n"
-        "print(layers.denoise(napari.layers.Image(numpy.ones((9, 9))), 'wiener', 1).data.mean())"
-    )
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "1.0\n"
+def test_layers_need_neither_qt_nor_a_writable_cache():
+    # With the locator for notebooks alone, numba finds no folder. napari's own kernels would fail, so it loads first.
+    script = """
+import sys
+sys.modules.update(dict.fromkeys(["qtpy", "PyQt6", "PySide6"]))
+import napari.layers, numba, numpy
+numba.config.CACHE_LOCATOR_CLASSES = "IPythonCacheLocator"
+from napari_priors import layers
+from napari_priors.engine.jit import kernel
+from napari_priors.layers.geometry import finest
+assert kernel(finest).stats.cache_path is None
+noise = napari.layers.Image(numpy.random.default_rng(0).normal(size=(32, 32)))
+assert layers.denoise(noise, "wiener", 1).data.std() < 0.3
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from dataclasses import replace
 
 import dask.array as da
 import numpy as np
@@ -12,7 +13,6 @@ from skimage import data
 import napari_priors as priors
 from napari_priors import layers
 from napari_priors.api.denoisers import DENOISERS
-from napari_priors.engine.options import Method
 from napari_priors.layers.provenance import MODEL, model_of, record_of
 
 pytestmark = pytest.mark.window
@@ -60,7 +60,7 @@ def press(viewer, dock, settle):
 
 @pytest.fixture
 def endless(monkeypatch):
-    """Makes `wiener` run until it is cancelled."""
+    """Makes every method run until it is cancelled."""
     started, stopped = threading.Event(), threading.Event()
 
     def denoise(tile, noise, work):
@@ -75,7 +75,7 @@ def endless(monkeypatch):
                 stopped.set()
 
     for name in list(DENOISERS):
-        monkeypatch.setitem(DENOISERS, name, Method(denoise, ""))
+        monkeypatch.setitem(DENOISERS, name, replace(DENOISERS[name], function=denoise))
     return started, stopped
 
 
@@ -249,7 +249,7 @@ def test_the_preview_follows_the_view_and_equals_the_result(viewer, dock, settle
         tiles.append(tile.shape)
         return wiener(tile, noise, work, unit=1.0)
 
-    monkeypatch.setitem(DENOISERS, "wiener", Method(counting, ""))
+    monkeypatch.setitem(DENOISERS, "wiener", replace(DENOISERS["wiener"], function=counting))
     source = viewer.add_image(noisy(np.tile(CLEAN, (2, 1, 8))), scale=(1, 2, 2), translate=(0, 10, -30), rotate=10)
     dock.method.value = "wiener"
     final = layers.denoise(source, "wiener")

@@ -83,6 +83,7 @@ def removed_noise(source: Image, denoised: Image) -> Image:
     before, after, record = finest(source), finest(denoised), record_of(denoised)
     if record.get("operation") != "denoise" or before.shape != after.shape:
         raise ValueError(f"{denoised.name!r} is not the result of denoising {source.name!r}")
+    levels: list[Any]
     if not isinstance(after, np.ndarray):
         levels = [_difference(*pair, source.rgb) for pair in zip(_levels(source), _levels(denoised), strict=False)]
     else:
@@ -91,7 +92,12 @@ def removed_noise(source: Image, denoised: Image) -> Image:
         levels = [np.empty(lazy.shape, lazy.dtype)]
         lazy.store(levels[0], lock=False)
     reach = 3 * float(np.max(model_of(denoised).sigma)) or 1.0
-    look = {"contrast_limits": (-reach, reach), "colormap": "gray", "gamma": 1.0, "blending": "translucent"}
+    look: dict[str, Any] = {
+        "contrast_limits": (-reach, reach),
+        "colormap": "gray",
+        "gamma": 1.0,
+        "blending": "translucent",
+    }
     return result_layer(source, levels, "removed noise", record | {"operation": "removed noise"}, **look)
 
 

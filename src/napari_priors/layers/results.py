@@ -55,7 +55,9 @@ def result_layer(
     `settings` are arguments of `Image` that replace the source's; `metadata` among them is added to ours.
     """
     levels = data if isinstance(data, list) else [data]
-    arguments = appearance(source) | {"name": f"{source.name} {suffix}", "multiscale": len(levels) > 1} | settings
+    arguments: dict[str, Any] = (
+        appearance(source) | {"name": f"{source.name} {suffix}", "multiscale": len(levels) > 1} | settings
+    )
     ndim = len(levels[0].shape) - arguments["rgb"]
     earlier = {"previous": record_of(source)} if record_of(source) else {}
     metadata = {

@@ -94,8 +94,8 @@ class Form(QWidget):
             if isinstance(widget, QComboBox):  # A long name must not widen the dock.
                 widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
                 widget.setMinimumContentsLength(8)
-            if getattr(control, "label", "") and not isinstance(control, PushButton | CheckBox):
-                label = QLabel(control.label)
+            if (text := getattr(control, "label", "")) and not isinstance(control, PushButton | CheckBox):
+                label = QLabel(text)
                 label.setMinimumWidth(LABEL_WIDTH)  # Lines up the rows of nested forms.
                 label.setToolTip(widget.toolTip())
                 self._rows.addRow(label, widget)

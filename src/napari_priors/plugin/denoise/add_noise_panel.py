@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 from magicgui.widgets import SpinBox
 from napari.layers import Image
@@ -66,7 +67,7 @@ class AddNoisePanel(Form):
             }
         if kind == "correlated":
             boxes["width"] = (self.grain, 1)
-        options = {
+        options: dict[str, Any] = {
             name: default if number_in(box) is None else number_in(box) for name, (box, default) in boxes.items()
         }
         options |= {"axes": self._axes(), "rng": self.seed.value}
