@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from napari_priors.engine.lazy import as_dask
+from napari_priors.engine.lazy import lazy_result
 from napari_priors.engine.tiled import Tiled
 from napari_priors.engine.tiles import MARGIN, Grid
 from napari_priors.engine.values import cast
@@ -43,7 +43,7 @@ def test_crops_streams_and_dask_agree_exactly(rows, columns, axes, chunk):
     np.testing.assert_array_equal(streamed, whole)
     crop = tuple(slice(start := rng.integers(side), rng.integers(start, side) + 1) for side in shape)
     np.testing.assert_array_equal(tiled.read(crop, Work()), whole[crop])
-    lazy = as_dask(Tiled(da.from_array(image, chunk), tiled.grid, by_tile_mean, image.dtype))
+    lazy = lazy_result(Tiled(da.from_array(image, chunk), tiled.grid, by_tile_mean, image.dtype))
     np.testing.assert_array_equal(lazy.compute(), whole)
 
 

@@ -1,6 +1,8 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from threadpoolctl import threadpool_info
 
 from napari_priors.engine.work import working
 
@@ -59,6 +61,20 @@ def test_an_exception_in_progress_stops_every_thread(workers):
 def test_the_error_of_any_item_reaches_the_caller(failing):
     with pytest.raises(ZeroDivisionError), working(3) as work:
         work.map(lambda item: work.map(lambda _: 1 / (item - failing), range(3)), range(4))
+
+
+def test_blas_has_one_thread_during_calls_from_any_thread_and_only_then():
+    def counts():
+        return [each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"]
+
+    def during_a_call():
+        with working(1):
+            return set(counts())
+
+    before = counts()
+    with ThreadPoolExecutor() as other:
+        assert during_a_call() == other.submit(during_a_call).result() == {1}
+    assert counts() == before
 
 
 @pytest.mark.parametrize("workers", [0, -1, 1.5, "2"])

@@ -145,9 +145,9 @@ class Denoising(Tiled):
 
     def lazy(self) -> dask.array.Array:
         """The result as a dask array."""
-        from napari_priors.engine.lazy import as_dask  # dask is slow to import.
+        from napari_priors.engine.lazy import lazy_result  # dask is slow to import.
 
-        return as_dask(self)
+        return lazy_result(self)
 
 
 def _plan(

@@ -17,7 +17,7 @@ from napari_priors.engine.tiles import Grid, Index, Region, extent, relative
 from napari_priors.engine.work import working
 
 
-def as_dask(tiled: Tiled) -> da.Array:
+def lazy_result(tiled: Tiled) -> da.Array:
     """The result as a dask array. Each task uses one thread, so dask alone decides how many run."""
 
     name, grid = f"denoised-{uuid4().hex}", tiled.grid

@@ -11,14 +11,17 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
-import scipy.linalg  # noqa: F401  Loads SciPy's own BLAS, so that it is limited too.
-from threadpoolctl import ThreadpoolController
+
+from napari_priors.engine.blas import single_threaded_blas
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[float], object]
 
 POLL_SECONDS = 0.05
+
+# Once it has freed a block this large, glibc keeps smaller ones for reuse and spares each FFT its page faults.
+np.empty(30 << 20, np.uint8)
 
 
 class _Batch:
@@ -151,32 +154,6 @@ class Work:
         return self.map(run, zip(queue, self.split(*[1] * len(queue)), strict=True))
 
 
-class _SingleThreadedBlas:
-    """Holds BLAS to one thread while any call runs: its sums depend on its thread count, and ours fill the cores."""
-
-    def __init__(self) -> None:
-        self._controller = ThreadpoolController()
-        self._lock = threading.Lock()
-        self._users = 0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if self._users == 0:
-                self._limit = self._controller.limit(limits=1, user_api="blas")
-            self._users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if self._users == 0:
-                self._limit.restore_original_limits()
-
-
-_single_threaded_blas = _SingleThreadedBlas()
-# Once it has freed a block this large, glibc keeps smaller ones for reuse and spares each FFT its page faults.
-np.empty(30 << 20, np.uint8)
-
-
 def _available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -191,7 +168,7 @@ def working(workers: int | None = None, progress: Progress | None = None) -> Ite
         raise ValueError(f"workers must be a whole number of at least 1, or None for all cores; got {workers!r}")
     call = _Call(int(workers or _available_cores()), progress)
     work = Work(call)
-    with _single_threaded_blas, ThreadPoolExecutor(call.workers, "napari-priors") as pool:
+    with single_threaded_blas, ThreadPoolExecutor(call.workers, "napari-priors") as pool:
         try:
             for _ in range(call.workers - 1):
                 pool.submit(call.serve)
