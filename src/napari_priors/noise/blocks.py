@@ -69,6 +69,11 @@ def cut_blocks(windows: np.ndarray, side: int) -> Blocks:
     varied = complete & ~constant
     beside = partial(_beside, reach=side // step)
     plateau = varied & ((repeated > 0.25) | beside(constant))
+    if plateau.any():
+        # Rounding makes plateaus of noise that is about one count strong.
+        steps = np.abs(np.diff(windows))
+        count = steps.min(where=steps > 0, initial=1)
+        plateau &= (energy > 2.1 * (side * count) ** 2) | (count > 0.06)
     usable = varied & (~plateau | _sparse_counts(coefficients, plateau))
     if usable.sum() < varied.sum() / 2:
         usable = _undrawn(usable & (repeated < 0.02), varied, levels, energy)
@@ -100,12 +105,12 @@ def _beside(flags: np.ndarray, reach: int) -> np.ndarray:
 
 
 def _undrawn(rough: np.ndarray, varied: np.ndarray, levels: np.ndarray, energy: np.ndarray) -> np.ndarray:
-    """In an image that is mostly plateaus: its `rough` blocks if they are noise, and none if it is text or a drawing."""
+    """In an image of plateaus: its `rough` blocks if they are noise, and none if it is text or a drawing."""
     if rough.sum() <= 0.05 * varied.sum():
         return rough & False
     # Clipping can silence noise at the ends of the range, but not in the middle.
     silent = varied & (np.abs(levels - 0.5) < 0.4) & (energy < 0.05 * np.median(energy[rough]))
-    return rough & (silent.sum() < 0.3 * rough.sum())
+    return rough & (silent.sum() < 0.1 * rough.sum())
 
 
 def _sparse_counts(coefficients: np.ndarray, plateau: np.ndarray) -> np.ndarray:

@@ -13,17 +13,18 @@ from napari_priors.noise.plane import OPPONENT
 SIDE = 16
 # The frequency of each coefficient, in half cycles per block.
 RADIUS = np.hypot(*np.indices((SIDE, SIDE))).ravel()
-# A block is flat if its log energy is within the first of these of the flattest few.
-FLAT, FLATTEST = 0.8, 0.15
+# How far a block's log energy may lie above the flattest few's for it to be flat, very flat, or fairly flat.
+TOLERANCES = np.array([0.6, 0.15, 0.8])
 
 
 @dataclass(frozen=True, eq=False)
 class FlatPower:
-    """The variance of each coefficient, (channels, coefficients), in `count` flat blocks and in the flattest alone."""
+    """The variance of each coefficient, (channels, coefficients), in `count` flat blocks."""
 
     flat: np.ndarray
-    flattest: np.ndarray
     count: float
+    # How much more luminance the fairly flat blocks hold than the very flat: 0 if both hold only noise.
+    unevenness: float
     # The curve's mean variance, which is the unit of all the others.
     unit: float
     # The variance of the block means.
@@ -49,17 +50,19 @@ def measure_power(blocks: Blocks, curve: VarianceCurve) -> FlatPower:
 
     black = np.indices((SIDE, SIDE)).sum(axis=0).ravel() % 2 == 0
     octaves = np.column_stack([_ring(0, 3.5), _ring(3.5, 7), _ring(7, 14)])
-    powers, chosen_count = np.zeros((len(energy), 2, SIDE * SIDE)), 0.0
+    powers, chosen_count = np.zeros((len(energy), len(TOLERANCES), SIDE * SIDE)), 0.0
     for half in (black, ~black):
         busy = np.log((energy[:count] @ (octaves & half[:, None]).astype(np.float32)).sum(axis=0) + 1e-20).mean(axis=1)
-        chosen = busy <= np.quantile(busy, 0.03) + np.array([[FLAT], [FLATTEST]])
+        chosen = busy <= np.quantile(busy, 0.03) + TOLERANCES[:, None]
         powers[..., ~half] = ((chosen / chosen.sum(axis=1, keepdims=True)).astype(np.float32) @ energy)[..., ~half]
         chosen_count += chosen[0].sum() / 2 / blocks.overlap
     powers += 1e-6 * powers.mean() + 1e-20
     shares = band_mean(powers[-count:, 0], 4, 12)
     picture = levels.mean(axis=0).var() / unit
     finest = float(band_mean(energy[0].mean(axis=0), 12, np.inf))
-    return FlatPower(powers[:count, 0], powers[:count, 1], chosen_count, unit, picture, finest, shares / shares.mean())
+    _, very, fairly = powers[0]
+    unevenness = min(band_mean(fairly, *ring) / band_mean(very, *ring) for ring in ((2.5, 10), (6, 12))) - 1
+    return FlatPower(powers[:count, 0], chosen_count, float(unevenness), unit, picture, finest, shares / shares.mean())
 
 
 def _ring(low: float, high: float) -> np.ndarray:

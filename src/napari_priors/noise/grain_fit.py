@@ -51,21 +51,21 @@ def fit_blurred(power: FlatPower, certain: bool) -> Channels:
 def is_noise(power: FlatPower, channels: Channels) -> bool:
     """Whether what `fit_blurred` found is noise, and not a texture that covers the whole image."""
     luminance = power.flat[0]
-    low, middle, high = (band_mean(luminance, *ring) for ring in ((1.5, 3), (5, 8), (8, 12)))
-    if low > 18 * middle:
-        return False
+    low, middle, high, top = (band_mean(luminance, *ring) for ring in ((1.5, 3), (5, 8), (8, 12), (13.5, np.inf)))
     # A camera's noise is coloured, and most texture is not.
     if len(channels) == 3 and band_mean(power.flat[1:], 1.5, 5).mean() > 0.06 * band_mean(luminance, 1.5, 5):
-        return True
-    # Blurred noise levels off towards low frequencies, where pictures keep rising.
-    if low / middle < 1.25 * middle / high:
-        return True
-    # Noise has a floor, whereas some patch of a texture is always flatter still; and noise has a simple spectrum.
-    unevenness = band_mean(luminance, 2.5, 10) / band_mean(power.flattest[0], 2.5, 10) - 1
+        return bool(low < 40 * middle)
+    # A spectrum that falls this steeply, or steeply and then hardly at all, is the picture's.
+    if low > (18 if high > 2.5 * top else 5) * middle:
+        return False
+    # Blurred noise has a simple spectrum that levels off towards low frequencies, where pictures keep rising.
     misfit = _misfit(luminance, channels[0], 2.5, 9)
+    if low / middle < 1.25 * middle / high and misfit < 0.45:
+        return True
+    # Noise has a floor, whereas some patch of a texture is always flatter still.
     # The fainter it is beside the picture, the less a mistake would remove.
-    contrast = np.sqrt(power.picture / mean_variance(channels))
-    return bool(max(unevenness, misfit - 0.1) < 0.08 + 0.07 * contrast + 0.5 / np.sqrt(power.count))
+    contrast = power.picture / mean_variance(channels)
+    return bool(max(power.unevenness, misfit - 0.2) < 0.025 + 0.015 * contrast + 0.5 / np.sqrt(power.count))
 
 
 def with_margin(power: FlatPower, channels: Channels) -> Channels:
