@@ -1,0 +1,63 @@
+import re
+import runpy
+import subprocess
+import sys
+from importlib.resources import files
+from pathlib import Path
+
+import pytest
+
+import napari_priors as priors
+from napari_priors import layers
+
+ROOT = Path(__file__).parent.parent
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
+EXAMPLE = re.compile(r"(<!-- not run -->\s*)?^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+def examples(page):
+    return [code for skipped, code in EXAMPLE.findall(page.read_text("utf-8")) if not skipped]
+
+
+def modules_after(code):
+    script = f"import sys\n{code}\nprint(*sys.modules)"
+    return set(
+        subprocess.run([sys.executable, "-c", script], capture_output=True, check=True, text=True).stdout.split()
+    )
+
+
+def test_importing_the_package_imports_nothing_heavy():
+    assert not modules_after("import napari_priors") & {"numba", "scipy", "numpy"}
+
+
+def test_the_library_needs_neither_napari_nor_qt():
+    loaded = modules_after("from napari_priors import *")
+    assert "numba" in loaded
+    assert not loaded & {"napari", "qtpy", "matplotlib", "dask"}
+
+
+@pytest.mark.parametrize(("prefix", "module"), [("priors", priors), ("layers", layers)])
+def test_every_public_name_is_documented(prefix, module):
+    reference = (ROOT / "docs/scripting.md").read_text("utf-8")
+    for name in module.__all__:
+        assert f"{prefix}.{name}" in reference
+        assert getattr(module, name).__doc__
+
+
+def test_the_installed_manifest_is_the_one_at_the_top():
+    installed = files("napari_priors_manifest").joinpath("napari.yaml")
+    assert installed.read_bytes() == (ROOT / "napari.yaml").read_bytes(), "reinstall after editing napari.yaml"
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.stem)
+def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    script = tmp_path / "examples.py"
+    script.write_text("\n".join(examples(page)), "utf-8")
+    assert runpy.run_path(str(script))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_manuals_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)[^)]*\)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
