@@ -27,6 +27,11 @@ class Spectrum:
     def is_white(self) -> bool:
         return np.count_nonzero(self.autocovariance) <= 1
 
+    @property
+    def area(self) -> float:
+        """How many pixels hold one independent sample of the noise: 1 if it is white."""
+        return float(np.sum((self.autocovariance / self.variance) ** 2))
+
     def scaled(self, factor: float) -> Spectrum:
         """The same noise with its standard deviation multiplied by `factor`."""
         return Spectrum(self.autocovariance * factor**2)

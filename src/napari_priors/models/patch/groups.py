@@ -61,6 +61,8 @@ class _Pass:
         self.places = [np.arange(self.origins[0])] + [
             np.unique(np.r_[0, shift % self.stride : count : self.stride, count - 1]) for count in self.origins[1:]
         ]
+        # Correlated noise in the guide would match itself, and pass for detail.
+        self.hints = np.array([step.hint / each.area for each in noise], np.float32)[:, None, None, None]
         self.taper = np.kaiser(self.side, 1).astype(np.float32)
         noises = [step.level * np.kron(np.eye(self.depth), each.patch_covariance(self.side)) for each in noise]
         self.noises = np.array([np.pad(each, (0, -len(each) % LANES)).ravel() for each in noises], np.float32)
@@ -80,7 +82,7 @@ class _Pass:
         rows = slice(top, min(reference_rows[-1] + step.reach + 1, self.origins[1]) + self.side - 1)
         estimate = self.estimate[:, :, rows]
         removed, shape = self.noisy[:, :, rows] - estimate, estimate.shape
-        guide, noisy = (_flat(estimate + np.float32(share) * removed) for share in (step.hint, step.feedback))
+        guide, noisy = (_flat(estimate + share * removed) for share in (self.hints, np.float32(step.feedback)))
         sums, weights = np.zeros_like(guide), np.zeros(shape[1:], np.float32)
         references = self._references(reference_rows) - (0, top, 0, 0)
         estimate_groups(guide, noisy, references, *self._geometry(shape), sums, weights.ravel())

@@ -100,7 +100,7 @@ class Likeness:
     @classmethod
     def under(cls, noise: Sequence[Spectrum], form: Form, patch_radius: int | None, search_radius: int) -> Likeness:
         # Correlated noise has fewer independent pixels, so patches widen; three channels have more.
-        grain = np.mean([np.sum((each.autocovariance / each.variance) ** 2) for each in noise])
+        grain = np.mean([each.area for each in noise])
         radius = patch_radius or round((2 if len(noise) == 1 else 1.4) * min(grain**0.25, 2))
         spread = np.inf if form == "patchwise" else 0.7 * radius
         taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / spread) ** 2)
