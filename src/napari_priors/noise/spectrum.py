@@ -25,7 +25,7 @@ class Spectrum:
 
     @property
     def is_white(self) -> bool:
-        return np.count_nonzero(self.autocovariance) <= 1
+        return bool(np.count_nonzero(self.autocovariance) <= 1)
 
     @property
     def area(self) -> float:
