@@ -53,68 +53,69 @@ class _Pass:
         self, estimate: np.ndarray, noisy: np.ndarray, noise: Sequence[Spectrum], step: Step, shift: int
     ) -> None:
         self.estimate, self.noisy, self.step = estimate, noisy, step
-        _, planes, rows, columns = noisy.shape
-        self.side, self.depth = min(step.side, rows, columns), min(step.depth, planes)
-        self.origins = (planes - self.depth + 1, rows - self.side + 1, columns - self.side + 1)
+        channels, planes, rows, columns = noisy.shape
+        side, depth = min(step.side, rows, columns), min(step.depth, planes)
+        self.side, self.origins = side, (planes - depth + 1, rows - side + 1, columns - side + 1)
         # A patch that starts anywhere in a reference's cell still covers what the next reference does not.
-        self.stride = (self.side + 1) // 2
-        self.places = [np.arange(self.origins[0])] + [
-            np.unique(np.r_[0, shift % self.stride : count : self.stride, count - 1]) for count in self.origins[1:]
-        ]
+        stride = (side + 1) // 2
+        margin = np.array([(depth - 1) // 2, stride // 2, stride // 2])
+        self.cell = _coordinates(2 * margin[0] + 1, stride, stride) - margin
+        self.references = _references(self.origins, stride, shift % stride, margin)
+        self.patch_rows = _coordinates(channels, depth, side)
+        # Every other pixel finds groups as good as all do.
+        pixels = _coordinates(depth, side, side)
+        self.probes = pixels[pixels.sum(axis=1) % 2 == 0]
         # Correlated noise in the guide would match itself, and pass for detail.
         self.hints = np.array([step.hint / each.area for each in noise], np.float32)[:, None, None, None]
-        self.taper = np.kaiser(self.side, 1).astype(np.float32)
-        noises = [step.level * np.kron(np.eye(self.depth), each.patch_covariance(self.side)) for each in noise]
+        taper = np.kaiser(side, 1)
+        self.tapers = [np.ones(depth), taper, taper]
+        self.window = np.tile(np.outer(taper, np.pad(taper, (0, LANES - side))).ravel(), depth).astype(np.float32)
+        noises = [step.level * np.kron(np.eye(depth), each.patch_covariance(side)) for each in noise]
         self.noises = np.array([np.pad(each, (0, -len(each) % LANES)).ravel() for each in noises], np.float32)
 
     def run(self, work: Work) -> np.ndarray:
         height = ROWS_PER_BAND if self.noisy.shape[1] == 1 else ROWS_PER_STACK_BAND
-        bands = np.array_split(self.places[1], -(-self.origins[1] // height))
+        bands = np.array_split(self.references, -(-self.origins[1] // height), axis=1)
         sums, weights = np.zeros(self.noisy.shape, np.float32), np.zeros(self.noisy.shape[1:], np.float32)
-        for rows, band_sums, band_weights in work.map_parts(lambda band, _: self._band(band), bands):
+        for rows, band_sums, band_weights in work.map_parts(lambda band, _: self._band(band.reshape(-1, 4)), bands):
             sums[:, :, rows] += band_sums
             weights[:, rows] += band_weights
         return np.divide(sums, weights, out=sums)
 
-    def _band(self, reference_rows: np.ndarray) -> tuple[slice, np.ndarray, np.ndarray]:
+    def _band(self, references: np.ndarray) -> tuple[slice, np.ndarray, np.ndarray]:
         step = self.step
-        top = max(reference_rows[0] - step.reach, 0)
-        rows = slice(top, min(reference_rows[-1] + step.reach + 1, self.origins[1]) + self.side - 1)
+        top, bottom = max(references[0, 1] - step.reach, 0), min(references[-1, 1] + step.reach + 1, self.origins[1])
+        rows = slice(top, bottom + self.side - 1)
         estimate = self.estimate[:, :, rows]
         removed, shape = self.noisy[:, :, rows] - estimate, estimate.shape
         guide, noisy = (_flat(estimate + share * removed) for share in (self.hints, np.float32(step.feedback)))
         sums, weights = np.zeros_like(guide), np.zeros(shape[1:], np.float32)
-        references = self._references(reference_rows) - (0, top, 0, 0)
-        estimate_groups(guide, noisy, references, *self._geometry(shape), sums, weights.ravel())
-        for axis, taper in enumerate([np.ones(self.depth, np.float32), self.taper, self.taper]):
+
+        strides = (shape[2] * shape[3], shape[3], 1)
+        origins, reach = (
+            (self.origins[0], int(bottom - top), self.origins[2]),
+            (step.plane_reach, step.reach, step.reach),
+        )
+        search = Search(strides, origins, reach, self.probes @ strides, step.size, self.cell @ strides, step.enough)
+        starts = self.patch_rows @ (weights.size, *strides[:2])
+        patch = Patch(self.side, starts.reshape(shape[0], -1), self.noises, self.window)
+        estimate_groups(guide, noisy, references - (0, top, 0, 0), search, patch, sums, weights.ravel())
+        for axis, taper in enumerate(self.tapers):
             if len(taper) > 1:
                 weights = ndimage.convolve1d(weights, taper, axis, mode="constant", origin=-(len(taper) // 2))
         return rows, sums[:-SPARE].reshape(shape), weights
 
-    def _references(self, rows: np.ndarray) -> np.ndarray:
-        """Those whose cell reaches past an edge are never skipped, so the edges are covered."""
-        places = np.stack(np.meshgrid(self.places[0], rows, self.places[2], indexing="ij"), axis=-1).reshape(-1, 3)
-        margin = np.array([(self.depth - 1) // 2, self.stride // 2, self.stride // 2])
-        inside = ((places >= margin) & (places < self.origins - margin)).all(axis=1)
-        return np.column_stack([places, inside])
 
-    def _geometry(self, shape: tuple[int, ...]) -> tuple[Search, Patch]:
-        channels, planes, rows, columns = shape
-        step, side, strides = self.step, self.side, (rows * columns, columns, 1)
+def _coordinates(*sides: int) -> np.ndarray:
+    return np.indices(sides).reshape(len(sides), -1).T
 
-        def offsets(*ranges: range) -> np.ndarray:
-            return np.stack(np.meshgrid(*ranges, indexing="ij"), axis=-1).reshape(-1, 3) @ strides
 
-        starts = np.arange(channels)[:, None] * planes * strides[0] + offsets(range(self.depth), range(side), range(1))
-        # Every other pixel finds groups as good as all do.
-        chequered = np.indices((self.depth, side, side)).sum(axis=0).ravel() % 2 == 0
-        probes = offsets(range(self.depth), range(side), range(side))[chequered]
-        across, through = range(-(self.stride // 2), (self.stride + 1) // 2), (self.depth - 1) // 2
-        cell = offsets(range(-through, through + 1), across, across)
-        origins, reach = (self.origins[0], rows - side + 1, self.origins[2]), (step.plane_reach, step.reach, step.reach)
-        taper = np.pad(np.outer(self.taper, self.taper), [(0, 0), (0, LANES - side)]).ravel()
-        search = Search(strides, origins, reach, probes, step.size, cell, step.enough)
-        return search, Patch(side, starts, self.noises, np.tile(taper, self.depth))
+def _references(origins: tuple[int, int, int], stride: int, first: int, margin: np.ndarray) -> np.ndarray:
+    """A grid of (plane, row, column, may be skipped). Those within `margin` of an edge may not, so it is covered."""
+    across = [np.unique(np.r_[0, first:count:stride, count - 1]) for count in origins[1:]]
+    places = np.ix_(np.arange(origins[0]), *across)
+    z, y, x = ((gap <= each) & (each < count - gap) for each, count, gap in zip(places, origins, margin, strict=True))
+    return np.stack(np.broadcast_arrays(*places, z & y & x), axis=-1)
 
 
 def _flat(array: np.ndarray) -> np.ndarray:
