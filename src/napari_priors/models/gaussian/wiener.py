@@ -13,8 +13,8 @@ from napari_priors.engine.work import Work
 from napari_priors.models.gaussian.power_law import PowerLaw, cosine_frequencies, fit_rings, ring_means, rings
 from napari_priors.models.given_prior import channel_mixes
 from napari_priors.noise.spectrum import Spectrum
+from napari_priors.transforms.mirrored import Mirrored
 
-MIRRORED_PIXELS = 32
 STEEPEST = 4.0
 SMOOTHING = 21
 # A measured spectrum is not exact, so detail must stand this far above it.
@@ -86,11 +86,10 @@ def _cosine_power(noise: Spectrum, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _under_spectrum(plane: np.ndarray, noise: Spectrum, prior: Any, mix: np.ndarray) -> np.ndarray:
-    margin = MIRRORED_PIXELS
-    widths = [(margin, fft.next_fast_len(side + 2 * margin, real=True) - side - margin) for side in plane.shape]
-    padded = np.pad(plane, widths, "symmetric")
-    gain = _gain(prior.power(padded.shape, mix), noise.power(padded.shape)).astype(np.float32)
-    return fft.irfft2(fft.rfft2(padded) * gain, padded.shape)[margin:, margin:][: plane.shape[0], : plane.shape[1]]
+    mirrored = Mirrored(plane)
+    shape = mirrored.shapes[0]
+    gain = _gain(prior.power(shape, mix), noise.power(shape)).astype(np.float32)
+    return plane - mirrored.pixels(mirrored.spectrum * (1 - gain))
 
 
 def _gain(signal: np.ndarray, noise: np.ndarray) -> np.ndarray:
