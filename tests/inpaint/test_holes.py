@@ -9,6 +9,7 @@ import zarr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
+from skimage.restoration import inpaint_biharmonic
 
 import napari_priors as priors
 from napari_priors.api.holes.grouping import find_holes
@@ -302,3 +303,32 @@ def test_bad_arguments_name_their_cause(arguments, message):
 def test_bad_margins_are_refused(margin, message):
     with pytest.raises(ValueError, match=message):
         priors.extrapolate(noise(20, 20), margin)
+
+
+@pytest.mark.parametrize("share", [0.01, 0.1, 0.72])
+def test_scattered_dropout_is_filled_as_well_as_by_biharmonic_interpolation(share):
+    image = skimage.data.camera()[100:196, 200:296].astype(float)
+    mask = np.random.default_rng(0).random(image.shape) < share
+    ours, theirs = priors.inpaint(np.where(mask, np.nan, image), None), inpaint_biharmonic(image * ~mask, mask)
+    assert np.linalg.norm(ours - image) < 1.05 * np.linalg.norm(theirs - image)
+
+
+@pytest.mark.parametrize("source", [None, disc((64, 160), 25, (32, 130))])
+def test_a_solid_hole_amid_dropout_keeps_its_grain_and_its_origins(source):
+    image, solid = noise(64, 160), disc((64, 160), 10, (32, 32))
+    mask = solid | ((np.random.default_rng(1).random(image.shape) < 0.1) & disc(image.shape, 40, (32, 32)))
+    repair = fill_holes(image, mask, source=source)
+    assert detail(repair.array())[solid].mean() == pytest.approx(detail(image).mean(), rel=0.3)
+    for rows, columns, origins in repair.origins.planes[()]:
+        own = (origins == np.column_stack([rows, columns])).all(axis=1)
+        assert (~solid if source is None else source)[*origins[~own].T].all()
+
+
+@every_method
+@pytest.mark.parametrize("marker", [np.finfo("f4").min, np.float32(-3.4e38), np.finfo("f8").min])
+def test_a_no_data_marker_beside_a_hole_counts_as_missing(method, marker):
+    image, mask = noise(32, 32).astype(marker.dtype), disc((32, 32), 4)
+    image[10, 16] = np.nan
+    expected = priors.inpaint(image, mask, method)
+    image[10, 16] = expected[10, 16] = marker
+    np.testing.assert_array_equal(priors.inpaint(image, mask, method), expected)

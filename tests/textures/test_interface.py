@@ -232,3 +232,9 @@ def test_the_largest_rectangle_is_that_of_a_full_search(seed):
     found = inside[largest_rectangle(inside)]
     assert found.all()
     assert found.size == max(box.size for box in boxes if box.all())
+
+
+def test_a_no_data_marker_is_left_out_like_nan():
+    marked, gapped = gravel(32).astype(np.float32), gravel(32).astype(np.float32)
+    marked[:3], gapped[:3] = np.finfo(np.float32).min, np.nan
+    assert np.array_equal(priors.synthesize(marked, "gaussian"), priors.synthesize(gapped, "gaussian"))

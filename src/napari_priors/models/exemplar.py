@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from napari_priors.models.layout import TYPES, Layout
+from napari_priors.models.presence import is_data, opaque
 
 WIDEST_GAP = 6
 LARGEST_VALUE = 1e100  # Squares, and sums of them, stay finite.
@@ -23,10 +24,10 @@ class Exemplar:
 
     @classmethod
     def of(cls, image: np.ndarray, axes: str, region: np.ndarray | None = None) -> Exemplar:
-        """The part of `image` that is finite, not wholly transparent, and in the boolean `region`."""
+        """The part of `image` that holds data, is not wholly transparent, and is in the boolean `region`."""
         layout = Layout(image.shape, axes, image.dtype.name if image.dtype.name in TYPES else "float64")
         pixels, alpha = layout.split(image.astype(layout.dtype, copy=False))
-        known = np.isfinite(pixels).all(axis=0)
+        known = np.asarray(is_data(pixels).all(axis=0))
         if (visible := np.isfinite(alpha) & (alpha > 0)).any():
             known &= visible.all(axis=0)
         if region is not None:
@@ -37,7 +38,7 @@ class Exemplar:
         pixels = np.where(known[box], pixels[:, *box], pixels.dtype.type(0))
         if (largest := float(np.abs(pixels).max())) > LARGEST_VALUE:
             raise ValueError(f"values as large as {largest:g} cannot be modelled; mark missing data as NaN")
-        return cls(pixels, known[box], replace(layout.resized(pixels.shape[1:]), opaque=_opaque(alpha[visible])))
+        return cls(pixels, known[box], replace(layout.resized(pixels.shape[1:]), opaque=opaque(alpha)))
 
     def mended(self) -> Exemplar:
         """With specks and thin gaps filled from the nearest pixel, so that they do not break up the rest."""
@@ -51,13 +52,6 @@ class Exemplar:
         """The largest rectangle with nothing missing once mended, in float64: what a Fourier transform needs."""
         mended = self.mended()
         return mended.pixels[:, *largest_rectangle(mended.known)].astype(np.float64)
-
-
-def _opaque(alpha: np.ndarray) -> float:
-    """The alpha that means opaque. Floating-point and wide integer images have no fixed range."""
-    if alpha.dtype in (np.uint8, np.uint16):
-        return float(np.iinfo(alpha.dtype).max)
-    return float(alpha.max(initial=1))
 
 
 def largest_rectangle(inside: np.ndarray) -> tuple[slice, slice]:

@@ -16,6 +16,7 @@ from napari_priors.engine.memory import require_memory
 from napari_priors.engine.values import cast
 from napari_priors.engine.work import Work
 from napari_priors.models.holes import Fill, Scene
+from napari_priors.models.presence import is_data, opaque
 
 Box = tuple[slice, slice]
 Filler = Callable[[Scene, np.random.Generator, Work], Fill]
@@ -86,8 +87,10 @@ class Plane:
         else:
             result = cast(np.clip(lowest + unit * fill.values[kept], lowest, highest), values.dtype)
         if origins is not None:
-            origins = np.add(origins.T, [crops[-1].box[0].start, crops[-1].box[1].stop - wanted.shape[1]])
-        return Filled(result, origins, _opaque(crops[-1].alpha))
+            corners = [(crops[0].box[0].start, crops[0].box[1].start)]
+            corners.append((crops[-1].box[0].start, crops[-1].box[1].stop - wanted.shape[1]))
+            origins = origins.T + np.take(corners, origins[1] >= marked.shape[1], axis=0)
+        return Filled(result, origins, 1 if crops[-1].alpha is None else opaque(crops[-1].alpha))
 
     def _box(self, rows: np.ndarray, columns: np.ndarray, margin: int) -> Box:
         down, across = (
@@ -139,7 +142,7 @@ class Plane:
         values, marked = np.stack(planes[: len(self.channels)], axis=-1), self.marks.crop(*box)
         known = ~marked
         if values.dtype.kind == "f":
-            known &= np.isfinite(values).all(axis=-1)
+            known &= is_data(values).all(axis=-1)
         alpha = planes[-1] if self.alphas else None
         if alpha is not None and alpha[known].any():  # What colour a transparent pixel has is an accident.
             known &= alpha != 0
@@ -168,12 +171,3 @@ def _standardised(values: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, ..
         scaled[..., channel][known] = samples / deviation
         limits[:, channel] = lowest, highest, (highest - lowest) * deviation
     return scaled, *limits
-
-
-def _opaque(alpha: np.ndarray | None) -> float:
-    """Only 8- and 16-bit types say what opaque is; in others it is 1, or 255 or more if the data go so high."""
-    if alpha is None:
-        return 1
-    if alpha.dtype.kind in "ui" and alpha.dtype.itemsize <= 2:
-        return np.iinfo(alpha.dtype).max
-    return alpha[np.isfinite(alpha)].max(initial=1)

@@ -1,4 +1,4 @@
-"""The default fill: interpolated structure under borrowed grain for thin holes, patches for wide ones."""
+"""The default fill: a spline for scattered pixels, the same under borrowed grain for thin holes, patches for wide."""
 
 from __future__ import annotations
 
@@ -14,9 +14,40 @@ from napari_priors.models.patch.grain import bell, local_means, restore_grain
 STIFFNESS = 4.0
 GRAIN_SIZE = 1.5
 SPLINE_SHARE = 0.5  # The errors of spline and patches are about equal, and partly cancel.
+DOT_PIXELS = 3  # So few cannot show grain, and borrowing it would only add its error.
+INTACT_SHARE = 1 / 8  # With fewer of the known pixels in the middle of a whole patch, little is left to copy.
+INTACT_SIDE = 7
+SOLID_SIDE = 7
 
 
 def fill(scene: Scene, rng: np.random.Generator, work: Work, *, patch_size: multiscale.PatchSize = 7) -> Fill:
+    """Interpolate the scattered pixels, and then fill the rest with patches."""
+    multiscale.require_odd(patch_size)
+    scattered = _scattered(scene)
+    if not scattered.any():
+        return Fill(*_patched(scene, patch_size, rng, work))
+    values, solid = scene.values.copy(), scene.hole & ~scattered
+    interpolate(values, scattered, scene.known, work, stiffness=STIFFNESS)
+    if not solid.any():
+        return Fill(values[scene.hole])
+    known = scene.known | scattered
+    usable = known if np.array_equal(scene.usable, scene.known) else scene.usable
+    rest = _patched(Scene(values, solid, known, usable), patch_size, rng, work)
+    origins = np.flatnonzero(scene.hole)  # An interpolated pixel is its own origin.
+    values[solid], origins[solid[scene.hole]] = rest
+    return Fill(values[scene.hole], origins)
+
+
+def _scattered(scene: Scene) -> np.ndarray:
+    """The hole's lone dots or, where dropout has broken up nearly every patch, all but its solid parts."""
+    intact = ndimage.minimum_filter(scene.known, INTACT_SIDE)
+    if np.count_nonzero(intact) < INTACT_SHARE * np.count_nonzero(scene.known):
+        return scene.hole & ~ndimage.grey_opening(scene.hole, SOLID_SIDE)
+    parts, _ = ndimage.label(scene.hole, np.ones((3, 3)))
+    return scene.hole & (np.bincount(parts[scene.hole]) <= DOT_PIXELS)[parts]
+
+
+def _patched(scene: Scene, patch_size: int, rng: np.random.Generator, work: Work) -> tuple[np.ndarray, np.ndarray]:
     """Fill with patches; in each thin hole, move their coarse structure towards a spline through the rim."""
     values, origins = multiscale.join_patches(scene, patch_size, rng, work)
     thin = scene.hole
@@ -28,4 +59,4 @@ def fill(scene: Scene, rng: np.random.Generator, work: Work, *, patch_size: mult
         change[thin] = interpolate(scene.values.copy(), thin, scene.known, work, stiffness=STIFFNESS) - values[chosen]
         present = (thin | scene.known).astype(np.float32)
         values[chosen] += SPLINE_SHARE * local_means(change, present, np.flatnonzero(thin), bell(GRAIN_SIZE), work)
-    return Fill(restore_grain(scene, values, origins, work), origins)
+    return restore_grain(scene, values, origins, work), origins

@@ -59,9 +59,13 @@ def join_patches(scene: Scene, side: int, rng: np.random.Generator, work: Work) 
     return values[inner] + interpolate(misfit, scene.hole, scene.known, work, fading=FRINGE_FADING), origins[inner]
 
 
-def _best_field(scene: Scene, copied: np.ndarray, side: int, rng: np.random.Generator, work: Work) -> Field:
+def require_odd(side: int) -> None:
     if side % 2 == 0:
         raise ValueError(f"patch_size must be odd, so that a patch has a centre; got {side}")
+
+
+def _best_field(scene: Scene, copied: np.ndarray, side: int, rng: np.random.Generator, work: Work) -> Field:
+    require_odd(side)
     fields = _pyramid(scene, copied, side)
     coarser = None
     while fields:
