@@ -12,6 +12,7 @@ from napari_priors.files.formats import read_image
 PHOTO = np.random.default_rng(0).integers(100, 200, (40, 50, 3), np.uint8)
 HOLE = np.hypot(*(np.indices((40, 50)) - 20)) < 7
 WHITE = HOLE * np.uint8(255)
+RED_ON_WHITE = np.dstack([255 + 0 * WHITE, 255 - WHITE, 255 - WHITE])
 
 
 @pytest.fixture(autouse=True)
@@ -33,6 +34,10 @@ def run(line):
         ("mask.png", np.dstack([0 * WHITE, 0 * WHITE, WHITE]), ""),
         ("mask.png", np.dstack([0 * PHOTO, WHITE]), ""),
         ("mask.png", 255 - WHITE // 3, "--invert"),
+        ("mask.png", RED_ON_WHITE, "--invert"),
+        ("mask.png", np.dstack([255 - WHITE, 0 * WHITE, 0 * WHITE]), "--invert"),
+        ("mask.png", 65535 - HOLE * np.uint16(40000), "--invert"),
+        ("mask.jpg", RED_ON_WHITE, "--invert"),
         ("mask.jpg", WHITE, ""),
         ("mask.jpg", 255 - WHITE, "--invert"),
     ],
@@ -66,6 +71,26 @@ def test_a_hyperstack_keeps_its_axes_and_takes_the_options():
     assert (result.axes, result.spacing["X"], result.record["options"]["window"]) == ("ZCYX", 0.25, 5)
     assert np.isin(result.data[1, 1][HOLE], stack[1, 1][np.roll(HOLE, 20, axis=1)]).all()
     assert (result.data != stack)[0, 0].sum() > HOLE.sum()
+
+
+def test_a_stack_of_masks_goes_by_the_names_of_its_axes():
+    stack = np.random.default_rng(0).integers(0, 60000, (2, 2, 40, 50), np.uint16)
+    tifffile.imwrite("stack.tif", stack, imagej=True, metadata={"axes": "TZYX"})
+    tifffile.imwrite("mask.tif", np.stack([WHITE, 0 * WHITE]), imagej=True, metadata={"axes": "TYX"})
+    assert run("stack.tif --mask mask.tif -o out.tif").exit_code == 0
+    assert (tifffile.imread("out.tif") != stack).any(axis=(2, 3)).tolist() == [[True, True], [False, False]]
+
+
+@pytest.mark.parametrize("line", ["inpaint {} -o out.npy", "fit {} -o out.prior", "synthesize {} -o out.npy"])
+def test_every_command_picks_a_series_and_asks_about_doubtful_axes(line):
+    gaps = np.where(HOLE, np.nan, PHOTO[..., 0])
+    np.save("five.npy", np.dstack([gaps] * 5))
+    assert "--axes YXC" in CliRunner().invoke(app, line.format("five.npy").split()).output
+    tifffile.imwrite("two.tif", PHOTO)
+    tifffile.imwrite("two.tif", gaps[:30], append=True)
+    assert "--series" in CliRunner().invoke(app, line.format("two.tif").split()).output
+    assert CliRunner().invoke(app, line.format("two.tif --series 1").split()).exit_code == 0
+    assert (priors.load("out.prior").sample() if "fit" in line else np.load("out.npy")).shape == (30, 50)
 
 
 @pytest.mark.parametrize(

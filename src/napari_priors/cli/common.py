@@ -7,6 +7,7 @@ import logging
 import signal
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,6 +18,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from napari_priors.engine.options import Method, Option
 from napari_priors.files.batch import Inputs
+from napari_priors.files.image import ImageFile
 
 Command = Callable[..., None]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing outputs. Inputs are never replaced.")]
@@ -28,6 +30,7 @@ Axes = Annotated[
         show_default="as the file says",
     ),
 ]
+Series = Annotated[int | None, typer.Option(min=0, help="Which image, from 0, of a file that has several.")]
 # What bad input raises. Anything else is a fault of ours, and keeps its traceback.
 USER_ERRORS = (ValueError, TypeError, OSError, MemoryError)
 
@@ -63,6 +66,17 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("".join(filter(str.isprintable, label)), total=1)
         yield lambda fraction: bar.update(task, completed=fraction)
+
+
+def with_axes(image: ImageFile, axes: str | None) -> ImageFile:
+    """The image with the user's axes, which it needs if its own are a poor guess."""
+    shape = image.data.shape
+    if axes is None and image.axes.endswith("QYX") and shape[-1] <= 8 and min(shape[-3:-1]) >= 32:
+        raise ValueError(
+            f"the shape {shape} may end in channels or in very few columns, and the file does not say; "
+            f"pass --axes {image.axes[:-3]}YXC or --axes {image.axes}"
+        )
+    return replace(image, axes=axes or image.axes)
 
 
 def guard_output(output: Path, inputs: Iterable[Path | None], overwrite: bool) -> None:

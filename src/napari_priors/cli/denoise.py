@@ -10,7 +10,7 @@ import typer
 from napari_priors.api.denoisers import DENOISERS
 from napari_priors.api.denoising import HOT_PIXELS, STRENGTH
 from napari_priors.cli.cluster import connected
-from napari_priors.cli.common import Axes, Overwrite, Workers, method_options, reporting_errors, say
+from napari_priors.cli.common import Axes, Overwrite, Series, Workers, method_options, reporting_errors, say
 from napari_priors.cli.denoising_run import DenoisingRun
 from napari_priors.files.batch import plan_jobs
 
@@ -49,7 +49,7 @@ def denoise(
     output_format: Annotated[
         Format | None, typer.Option("--format", help="The format of results in a folder.", show_default="each input's")
     ] = None,
-    series: Annotated[int | None, typer.Option(min=0, help="Which image, from 0, of a file that has several.")] = None,
+    series: Series = None,
     overwrite: Overwrite = False,
     workers: Workers = None,
     scheduler: Annotated[

@@ -13,13 +13,12 @@ import napari_priors as priors
 from napari_priors.api.denoisers import DENOISERS
 from napari_priors.api.denoising import STRENGTH, plan_denoising
 from napari_priors.cli.cluster import cluster_blocks
-from napari_priors.cli.common import progress_bar
+from napari_priors.cli.common import progress_bar, with_axes
 from napari_priors.engine.options import checked_options
 from napari_priors.engine.version import __version__
 from napari_priors.engine.work import working
 from napari_priors.files.batch import Inputs, Job, fingerprint
 from napari_priors.files.formats import read_image, write_image
-from napari_priors.files.image import ImageFile
 from napari_priors.files.lazy import LazyArray
 
 if TYPE_CHECKING:
@@ -77,7 +76,7 @@ class DenoisingRun:
                 return "skipped", f"{job.output}: already done"
             if not overwrite:
                 raise FileExistsError(f"{job.output} exists, and {difference}; pass --overwrite to replace it")
-        image = _with_axes(image, self._axes).with_voxel_size(self._spacing)
+        image = with_axes(image, self._axes).with_voxel_size(self._spacing)
         with progress_bar(label) as progress:
             plan = plan_denoising(
                 image.data,
@@ -112,16 +111,6 @@ def _difference(output: Path, request: dict[str, Any]) -> str | None:
     if changed := sorted(name for name in old.keys() | new.keys() if old.get(name) != new.get(name)):
         return f"was made with another {'method' if 'method' in changed else ', '.join(changed)}"
     return None if record.get("version") == __version__ else f"was made by version {record.get('version')}"
-
-
-def _with_axes(image: ImageFile, axes: str | None) -> ImageFile:
-    shape = image.data.shape
-    if axes is None and image.axes.endswith("QYX") and shape[-1] <= 8 and min(shape[-3:-1]) >= 32:
-        raise ValueError(
-            f"its shape {shape} may end in channels or in very few columns, and it does not say; "
-            f"pass --axes {image.axes[:-3]}YXC or --axes {image.axes}"
-        )
-    return replace(image, axes=axes or image.axes)
 
 
 def _sigma(text: str | None) -> float | list[float] | None:

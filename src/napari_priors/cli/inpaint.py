@@ -15,16 +15,18 @@ from napari_priors.api.inpainting import fill_holes
 from napari_priors.cli.common import (
     Axes,
     Overwrite,
+    Series,
     Workers,
     guard_output,
     method_options,
     progress_bar,
     reporting_errors,
     say,
+    with_axes,
 )
 from napari_priors.engine.work import Work
 from napari_priors.files.batch import fingerprint
-from napari_priors.files.formats import check_writable, read_image, write_image
+from napari_priors.files.formats import check_writable, check_writable_name, read_image, write_image
 from napari_priors.files.image import ImageFile
 from napari_priors.files.masks import marked_in, not_opaque
 
@@ -45,14 +47,15 @@ def inpaint(
     method: Annotated[str, typer.Option(help=METHOD_HELP)] = "auto",
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same fill.")] = 0,
     axes: Axes = None,
+    series: Series = None,
     workers: Workers = None,
     overwrite: Overwrite = False,
     **options: Any,
 ) -> None:
     """Fill the marked pixels of an image with made-up ones that fit."""
     with reporting_errors():
-        original = read_image(image)
-        original = replace(original, axes=axes or original.axes)
+        check_writable_name(output)
+        original = with_axes(read_image(image, series=series), axes)
         mask_file, source_file = (read_image(path) if path else None for path in (mask, source))
         guard_output(
             output, [path for each in (original, mask_file, source_file) if each for path in each.sources], overwrite
@@ -64,6 +67,7 @@ def inpaint(
             settings = {"workers": workers, "progress": progress, **options}
             repair = fill_holes(original.data, marks, method, allowed, original.axes, seed, **settings)
         record = repair.record | {"input": fingerprint(original.sources)}
+        record |= {} if series is None else {"series": series}
         record |= {"previous": original.record} if original.record else {}
         write_image(output, replace(original, data=repair.lazy(), record=record), overwrite=overwrite)
         say(f"{output}: {marks.count / prod(marks.shape):.2%} of the pixels are made up")

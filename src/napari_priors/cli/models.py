@@ -17,12 +17,14 @@ from napari_priors.api.noise import estimate_noise
 from napari_priors.cli.common import (
     Axes,
     Overwrite,
+    Series,
     Workers,
     guard_output,
     method_options,
     progress_bar,
     reporting_errors,
     say,
+    with_axes,
 )
 from napari_priors.engine.options import look_up
 from napari_priors.engine.values import cast
@@ -49,6 +51,7 @@ def fit(
     model: Annotated[str, typer.Option(help=f"{MODEL_HELP}; or noise, for denoise --noise.")] = synthesis.DEFAULT_MODEL,
     plane: Plane = None,
     axes: Axes = None,
+    series: Series = None,
     workers: Workers = None,
     overwrite: Overwrite = False,
     **options: Any,
@@ -58,7 +61,7 @@ def fit(
         look_up(synthesis.KINDS, model, "model")
         if output.suffix.lower() != SUFFIX:
             raise ValueError(f"a model's file name must end with {SUFFIX}; got {output.name!r}")
-        source = _read(image, axes, plane, stack_allowed=model == "noise")
+        source = _read(image, axes, series, plane, stack_allowed=model == "noise")
         guard_output(output, source.sources, overwrite)
         if model == "noise" and options:
             raise TypeError(f"noise has no options; got {', '.join(options)}")
@@ -84,6 +87,7 @@ def synthesize(
     dtype: Annotated[str | None, typer.Option(help="The output's type.", show_default="the exemplar's")] = None,
     plane: Plane = None,
     axes: Axes = None,
+    series: Series = None,
     workers: Workers = None,
     overwrite: Overwrite = False,
     **options: Any,
@@ -91,7 +95,9 @@ def synthesize(
     """Make new texture from an image or a saved model."""
     with reporting_errors(), progress_bar(output.name) as progress:
         shape, suffix = _parsed_size(size), check_writable_name(output)
-        exemplar = _read(source, axes, plane) if source and source.suffix.lower() != SUFFIX else None
+        exemplar = _read(source, axes, series, plane) if source and source.suffix.lower() != SUFFIX else None
+        if not exemplar and (plane or axes or series is not None):
+            raise ValueError("--plane, --axes and --series choose from an image, and none is given")
         inputs = exemplar.sources if exemplar else [source] if source else []
         guard_output(output, inputs, overwrite)
         fitting, sampling = synthesis.stages(progress)
@@ -107,6 +113,7 @@ def synthesize(
         record = synthesis.sample_record(fitted, shape, seed, tileable, options)
         record |= {"input": fingerprint(inputs)} if inputs else {}
         record |= {"plane": plane} if plane else {}
+        record |= {} if series is None else {"series": series}
         blank = np.broadcast_to(
             np.zeros((), dtype or fitted.layout.dtype), fitted.layout.resized(record["shape"]).shape
         )
@@ -135,10 +142,11 @@ def synthesize(
 _KEPT = "spacing", "units", "dpi", "profile", "orientation", "white_is_zero", "channel_names", "lookup_tables"
 
 
-def _read(path: Path, axes: str | None, plane: list[int] | None, stack_allowed: bool = False) -> ImageFile:
+def _read(
+    path: Path, axes: str | None, series: int | None, plane: list[int] | None, stack_allowed: bool = False
+) -> ImageFile:
     """The file's image, or the chosen plane of its stack."""
-    image = read_image(path)
-    image = replace(image, axes=axes) if axes else image
+    image = with_axes(read_image(path, series=series), axes)
     stacked = {axis: side for axis, side in enumerate(image.data.shape) if image.axes[axis] in "TZQ" and side > 1}
     if not plane and (stack_allowed or not stacked):
         return image
