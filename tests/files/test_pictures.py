@@ -1,6 +1,7 @@
 import imagecodecs
 import numpy as np
 import pytest
+import tifffile
 from file_samples import random_values
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 from skimage import data
@@ -106,3 +107,11 @@ def test_an_npy_that_is_no_image_is_refused_and_never_unpickled(tmp_path, values
     np.save(tmp_path / "a.npy", values)
     with pytest.raises(ValueError, match=cause):
         open_image(tmp_path / "a.npy")
+
+
+def test_a_premultiplied_tiff_looks_the_same_as_a_png(tmp_path):
+    pixels = np.array([[[100, 50, 10, 128], [0, 0, 0, 0], [9, 8, 7, 255]]] * 2, np.uint8)
+    tifffile.imwrite(tmp_path / "in.tif", pixels, photometric="rgb", extrasamples=["assocalpha"])
+    write_image(tmp_path / "out.png", read_image(tmp_path / "in.tif"))
+    with Image.open(tmp_path / "in.tif") as tiff, Image.open(tmp_path / "out.png") as png:
+        np.testing.assert_allclose(np.asarray(png, int), np.asarray(tiff, int), atol=1)

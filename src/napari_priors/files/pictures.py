@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import ExifTags, Image
 
+from napari_priors.engine.values import cast
 from napari_priors.files.blocks import Blocks, arranged, gathered
 from napari_priors.files.image import ImageFile
 from napari_priors.files.lazy import decoded_once
@@ -72,6 +73,9 @@ def displayed(
         what = "one grey or RGB plane" + (", with or without alpha" if 4 in samples else " without alpha")
         raise ValueError(f"{name} holds {what}, not {shape} ({image.axes}); write a TIFF")
     values = upright(gathered(image, blocks).reshape(rows, columns, count), image.orientation)
+    if count in (2, 4) and image.extras.get("tiff", {}).get("premultiplied"):  # PNG's colours never are.
+        gain = np.float32(np.iinfo(values.dtype).max) / np.maximum(values[..., -1:], 1)
+        values[..., :-1] = cast(values[..., :-1] * gain, values.dtype)
     if image.white_is_zero:
         values[..., 0] = ~values[..., 0]
     if image.orientation in SIDEWAYS:
