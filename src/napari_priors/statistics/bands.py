@@ -9,6 +9,7 @@ import numpy as np
 
 from napari_priors.engine.options import look_up
 from napari_priors.models.gsm.neighbourhoods import CENTRE, SIZE, stationary_covariances
+from napari_priors.models.gsm.simulation import measured_width, root_multiplier
 from napari_priors.models.wavelet_marginal.generalized_gaussian import GeneralizedGaussian, fit_generalized_gaussian
 from napari_priors.models.wavelet_marginal.shrinkage import posterior_mean, posterior_mode
 from napari_priors.noise.spectrum import Spectrum
@@ -77,25 +78,18 @@ class PairMixture:
 
     @classmethod
     def fit(cls, pairs: np.ndarray) -> PairMixture:
-        """The mean magnitude is exp(-width ** 2 / 8) times a Gaussian's, which is steadier than the kurtosis."""
-        covariance = pairs @ pairs.T / pairs.shape[1]
-        gaussian = np.sqrt(2 / np.pi * covariance[0, 0])
-        ratio = np.abs(pairs[0]).mean() / gaussian if gaussian else 1
-        return cls(covariance, float(np.sqrt(-8 * np.log(min(ratio, 1)))))
-
-    def _multipliers(self, normal: np.ndarray) -> np.ndarray:
-        return np.exp(self.width * normal - self.width**2 / 2)
+        return cls(pairs @ pairs.T / pairs.shape[1], measured_width(pairs[0]))
 
     def simulate(self, count: int, rng: int | np.random.Generator | None = 0) -> np.ndarray:
         """Two rows of `count` values."""
         generator = np.random.default_rng(rng)
         gaussian = generator.multivariate_normal((0, 0), self.covariance, count, check_valid="ignore").T
-        return gaussian * np.sqrt(self._multipliers(generator.standard_normal(count)))
+        return gaussian * root_multiplier(generator.standard_normal(count), self.width)
 
     def estimate(self, noisy: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """The least-squares estimate of the first of each pair, given as (..., 2), under noise of this covariance."""
         normal = np.linspace(-5, 7, 73)
-        signals = self._multipliers(normal)[:, None, None] * self.covariance
+        signals = root_multiplier(normal, self.width)[:, None, None] ** 2 * self.covariance
         solved = np.einsum("zij,...j->...zi", np.linalg.inv(signals + noise), noisy)
         costs = np.einsum("...zi,...i->...z", solved, noisy) + np.linalg.slogdet(signals + noise)[1] + normal**2
         weights = np.exp((costs.min(axis=-1, keepdims=True) - costs) / 2)

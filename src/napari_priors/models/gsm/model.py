@@ -14,8 +14,6 @@ from napari_priors.models.parametric import Iterations, Orientations, PyramidMod
 from napari_priors.storage.archive import Archive
 from napari_priors.transforms.histograms import match_colours
 
-WIDEST_MULTIPLIER = 4.0
-
 
 class GsmModel(PyramidModel):
     """A neighbourhood is `sqrt(z) * u`, with u Gaussian and z log-normal of mean 1.
@@ -42,7 +40,7 @@ class GsmModel(PyramidModel):
             own, parent = band.of(spectrum), band.of(spectrum, parent=True)
             samples = neighbourhoods(own, parent).reshape(len(own) * SIZE, -1)
             covariance = (samples @ samples.T / samples.shape[1]).reshape(len(own), SIZE, len(own), SIZE)
-            return covariance, _multiplier_width(own[0]), _multiplier_correlation(own[0], parent[0])
+            return covariance, simulation.measured_width(own[0]), _multiplier_correlation(own[0], parent[0])
 
         columns = zip(*work.map_parts(measured, np.ndindex(scales + 1, orientations)), strict=True)
         for name, column in zip(("covariance", "multiplier_width", "parent_correlation"), columns, strict=True):
@@ -92,7 +90,7 @@ class GsmModel(PyramidModel):
         bands, count = (self.scales + 1, self.orientations), len(self.space.deviation)
         self.checked(archive, "covariance", *bands, count, SIZE, count, SIZE)
         self.checked(archive, "lowpass_covariance", count, 9, 9)
-        archive.array("multiplier_width", bands, "f", 0, WIDEST_MULTIPLIER)
+        archive.array("multiplier_width", bands, "f", 0, simulation.WIDEST_MULTIPLIER)
         archive.array("parent_correlation", bands, "f", 0, 1)
 
 
@@ -105,17 +103,9 @@ def neighbourhoods(band: np.ndarray, parent: np.ndarray) -> np.ndarray:
     return np.stack([*views, parent[:, ::step, ::step]], axis=1, dtype=np.float64).reshape(len(band), SIZE, -1)
 
 
-def _multiplier_width(band: np.ndarray) -> float:
-    """From E|x| ** 2 / E[x ** 2] = 2 / pi * exp(-width ** 2 / 4), which is far steadier than the kurtosis."""
-    if not (magnitude := np.abs(band).mean(dtype=float)):
-        return 0.0
-    excess = np.log(2 / np.pi * np.square(band, dtype=float).mean() / magnitude**2)
-    return float(min(2 * np.sqrt(max(excess, 0)), WIDEST_MULTIPLIER))
-
-
 def _multiplier_correlation(band: np.ndarray, parent: np.ndarray) -> float:
     """From E|xy| / E|x| E|y| = exp(correlation * the two widths / 4)."""
-    widths = _multiplier_width(band) * _multiplier_width(parent)
+    widths = simulation.measured_width(band) * simulation.measured_width(parent)
     if not widths:
         return 0.0
     own, other = np.abs(band, dtype=float), np.abs(parent, dtype=float)

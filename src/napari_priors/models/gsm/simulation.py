@@ -25,6 +25,7 @@ from napari_priors.transforms.filters import (
 from napari_priors.transforms.histograms import LEVELS, by_rank, spread
 from napari_priors.transforms.lags import autocorrelation, lags_within, response
 
+WIDEST_MULTIPLIER = 4.0
 SHAPING_ROUNDS = 8
 FIELD_SMOOTHING = 1.2  # In coefficients: z changes little within a neighbourhood.
 TINY = 1e-12
@@ -57,6 +58,14 @@ class Band:
 
 # Each band with the covariance of its 3 x 3 blocks, per component; the finest first.
 Bands = Sequence[tuple[Band, np.ndarray]]
+
+
+def measured_width(band: np.ndarray) -> float:
+    """That of ln z, from E|x| ** 2 / E[x ** 2] = 2 / pi * exp(-width ** 2 / 4): steadier than the kurtosis."""
+    if not (magnitude := np.abs(band).mean(dtype=float)):
+        return 0.0
+    excess = np.log(2 / np.pi * np.square(band, dtype=float).mean() / magnitude**2)
+    return float(min(2 * np.sqrt(max(excess, 0)), WIDEST_MULTIPLIER))
 
 
 def root_multiplier(normal: np.ndarray, width: float) -> np.ndarray:
