@@ -67,6 +67,13 @@ def test_the_files_of_the_first_release_open_and_sample(kind):
     assert (sample.mean(), sample.std()) == pytest.approx((gravel(16).mean(), gravel(16).std()), rel=0.15)
 
 
+def test_the_colour_file_of_the_first_release_keeps_its_channels_in_order():
+    sample = priors.load(SAVED / "colour.prior").sample(32)  # Of gravel(16) times 3, 2 and 1, and opaque.
+    assert (sample.dtype, sample.shape) == (np.uint16, (32, 32, 4))
+    assert sample.mean(axis=(0, 1)) == pytest.approx([*(gravel(16).mean() * np.array([3, 2, 1])), 65535], rel=0.02)
+    assert sample.std(axis=(0, 1)) == pytest.approx(gravel(16).std() * np.array([3, 2, 1, 0]), rel=0.15)
+
+
 def test_the_noise_file_of_the_first_release_opens():
     (noise,) = priors.load(SAVED / "noise.prior").labelled().values()  # Gain 2, offset 100, read noise 3.
     assert noise.curve(np.array([100.0, 600.0])) == pytest.approx([9, 1009])
