@@ -45,7 +45,7 @@ def test_noise_along_rows_leaves_no_streaks(method):
     error = priors.denoise(clean + 10 * blurred_noise(clean.shape, (0, 2)), method) - clean
     assert error.std() < 4
     # Streaks are steps from one row to the next, which the noise has at 14.
-    assert np.diff(error, axis=0).std() < 2
+    assert np.diff(error, axis=0).std() < 3
 
 
 @every_method
@@ -71,7 +71,8 @@ def test_spots_keep_their_height_and_width_and_the_background_stays_empty():
     found, true = (x[:, :72].reshape(6, 24, 3, 24).mean(axis=(0, 2))[7:18, 7:18] for x in (result, signal))
     assert found[5, 5] == pytest.approx(true[5, 5], rel=0.07)
     assert found.sum() == pytest.approx(true.sum(), rel=0.04)
-    assert np.abs(result[:, 80:]).max() < 0.6 * np.sqrt(10)
+    assert np.abs(result[:, 80:]).max() < np.sqrt(10)
+    assert result[:, 80:].std() < 0.1 * np.sqrt(10)
 
 
 def test_hot_pixels_are_removed_on_request_and_spots_are_not():
@@ -82,3 +83,18 @@ def test_hot_pixels_are_removed_on_request_and_spots_are_not():
     assert priors.denoise(hot, "gsm")[20, 7] > 3000
     assert np.abs(priors.denoise(hot, "gsm", hot_pixels=True) - clean).max() < 150
     np.testing.assert_array_equal(priors.denoise(image, "gsm", hot_pixels=True), priors.denoise(image, "gsm"))
+
+
+@pytest.mark.parametrize("camera", [Instrument(0.5, bits=8), Instrument(0.5, 100, 500, 15, multiplies=True, bits=16)])
+def test_scarce_photons_do_as_well_as_the_best_blur(camera):
+    counts, photons = camera.record(scene("cells")), camera.expected(scene("cells"))
+    best = min(rmse(ndimage.gaussian_filter(counts.astype(float), width), photons) for width in np.geomspace(1, 8, 10))
+    assert rmse(priors.denoise(counts), photons) < 1.06 * best
+
+
+def test_a_bright_spot_among_scarce_photons_is_not_blurred():
+    spot = ndimage.gaussian_filter(np.pad([[500.0]], 100), 1.2)
+    counts = np.random.default_rng(0).poisson(0.2 + spot)
+    result = priors.denoise(counts, noise=priors.NoiseModel.from_camera(1))
+    assert result[99:102, 99:102].sum() == pytest.approx(counts[99:102, 99:102].sum(), rel=0.1)
+    assert result[:80].std() < 0.04

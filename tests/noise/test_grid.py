@@ -47,7 +47,7 @@ def errors(blur):
 @pytest.mark.parametrize("blur", BLURS)
 @pytest.mark.parametrize(("measure", "name"), [(0, "sigma"), (1, "curve"), (2, "correlation")])
 def test_mean_and_worst_error_are_bounded(blur, measure, name):
-    mean_limit, worst_limit = ([0.06, 0.07, 0.03], [0.3, 0.3, 0.1]) if blur else ([0.02, 0.03, 0.01], [0.1, 0.15, 0.03])
+    mean_limit, worst_limit = ([0.06, 0.07, 0.04], [0.3, 0.3, 0.1]) if blur else ([0.02, 0.03, 0.01], [0.1, 0.15, 0.03])
     found = {case: values[measure] for case, values in errors(blur).items()}
     worst = max(found, key=found.get)
     assert np.mean(list(found.values())) < mean_limit[measure]

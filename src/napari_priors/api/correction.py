@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from napari_priors.engine.values import float_type
 from napari_priors.engine.work import Work
 from napari_priors.noise.gaps import continued, find_gaps, simulated
 from napari_priors.noise.hot_pixels import remove_hot_pixels
+from napari_priors.noise.low_counts import denoise_pooling
 from napari_priors.noise.model import NoiseModel
 from napari_priors.noise.plane import PlaneNoise
 
@@ -65,22 +67,22 @@ class Correction:
             return 0.0
         typical = np.median(values[~gaps][:: values.size // 2000 + 1])
         gaps |= np.abs(values - typical) > LARGEST_RATIO * noise.unit * (self.strength or 1)
-        if noise.curve.is_constant:  # The level makes no difference, and would cost float32 its precision.
-            values -= typical
-        if not gaps.any():
-            return self._denoise(noise.stabilise(values), noise, work) - values
-        values = np.stack(list(map(continued, values, gaps)))
-        stabilised, empty = noise.stabilise(values), gaps.all(axis=0)
-        for index, spectrum in enumerate(noise.spectra):
-            stabilised[index] += simulated(spectrum, empty.shape, index) * empty
-        return np.where(gaps, 0, self._denoise(stabilised, noise, work) - values)
-
-    def _denoise(self, tile: np.ndarray, noise: PlaneNoise, work: Work) -> np.ndarray:
-        """From a stabilised tile to a denoised one in the user's units."""
+        noise = noise.around(typical)
+        if gaps.any():
+            values = np.stack(list(map(continued, values, gaps)))
+        result = values
         if self.hot_pixels:
-            tile = remove_hot_pixels(tile, noise.spectra)
-        if not self.strength:
-            return noise.restore(tile, tile)
+            tile = remove_hot_pixels(noise.stabilise(values), noise.spectra)
+            result = noise.restore(tile, tile)
+        if self.strength:
+            result = denoise_pooling(partial(self._denoise, np.all(gaps, axis=0)), result, noise, self.strength, work)
+        return np.where(gaps, 0, result - values)
+
+    def _denoise(self, empty: np.ndarray, values: np.ndarray, noise: PlaneNoise, work: Work) -> np.ndarray:
+        """Denoise finite `values`, which have no noise of their own where they are `empty`."""
+        tile = noise.stabilise(values)
+        for index, spectrum in enumerate(noise.spectra if empty.any() else ()):
+            tile[index] += simulated(spectrum, empty.shape, index) * empty
         context = {"unit": noise.unit * self.strength, "plane_distance": self.plane_distance}
         wanted = {name: value for name, value in context.items() if takes(self.denoiser, name)}
         scaled = (tile if self.stack else tile[:, 0]) / np.float32(self.strength)

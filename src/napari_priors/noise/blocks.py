@@ -30,6 +30,8 @@ class Blocks:
     islands: bool
     # Whether neighbouring pixels are often equal, as in text and drawings, or among a few photons.
     repetitive: bool
+    # Whether single photons stand out as pulses of random height, as on a dimly lit EMCCD or photomultiplier.
+    pulses: bool
 
     def difference(self, other: Blocks) -> Blocks:
         """What is left of two frames of one scene when the scene is taken away: noise as strong as either's."""
@@ -79,12 +81,15 @@ def cut_blocks(windows: np.ndarray, side: int) -> Blocks:
         usable = _undrawn(usable & (repeated < 0.02), varied, levels, energy)
     if (saturated & usable).sum() < usable.sum() / 2:
         usable &= ~saturated
-    islands = repetitive = False
+    islands = repetitive = pulses = False
     if usable.any():
         quiet, busy = np.quantile(energy[usable], [0.3, 0.75])
-        # In a block with a hot pixel, that one pixel holds much of the energy.
-        suspects = usable & (energy > 4.1 * quiet)
-        usable[suspects] = np.square(pixels[suspects]).max(axis=-1) < 0.4 * energy[suspects]
+        peaks = np.square(pixels.max(axis=-1))
+        spiked = usable & (peaks > 0.4 * energy) & (energy > 4.1 * quiet)
+        # Hot pixels are rare, or outshine all else. Other spikes are single photons, amplified.
+        hot = spiked.any() and np.median(energy[spiked]) > 20 * np.quantile(energy[usable & ~spiked], 0.95)
+        pulses = not hot and spiked.sum() > 0.01 * usable.sum() and np.mean((peaks > 0.3 * energy)[usable]) > 0.2
+        usable &= pulses | ~spiked
         blank = complete & (energy < 1e-3 * busy)
         islands = beside(blank)[complete & ~blank].mean() > 0.5
         repetitive = np.median(repeated[varied]) > 0.1
@@ -92,7 +97,7 @@ def cut_blocks(windows: np.ndarray, side: int) -> Blocks:
         array.reshape(len(array), -1, *array.shape[4:])
         for array in (levels.astype(float), coefficients, complete, usable)
     )
-    return Blocks(levels, coefficients, complete, usable, (side / step) ** 2, bool(islands), bool(repetitive))
+    return Blocks(levels, coefficients, complete, usable, (side / step) ** 2, *map(bool, (islands, repetitive, pulses)))
 
 
 def _share(flags: np.ndarray) -> np.ndarray:

@@ -41,6 +41,8 @@ def measure_variances(blocks: Blocks, power: np.ndarray) -> Points:
     groups = _coefficient_groups(energy, power)
     detail, middle, high, highest = (energy @ (groups / groups.sum(axis=0)).astype(np.float32)).T.astype(float)
     noise = (high + highest) / 2
+    if blocks.pulses:
+        return _darkest_and_mean(levels, noise)
     bins = _bin_numbers(levels, 3 * blocks.overlap)
     points = []
     for number in np.unique(bins):
@@ -57,6 +59,14 @@ def measure_variances(blocks: Blocks, power: np.ndarray) -> Points:
         doubt = np.log(np.maximum(np.array(ratios) / (1.05 + 2 * chance), 1)) @ [0.12, 1.5, 0.5]
         points.append((levels[flat].mean(), variance, np.hypot(chance, MODEL_ERROR), doubt))
     return Points(*np.transpose(points))
+
+
+def _darkest_and_mean(levels: np.ndarray, variances: np.ndarray) -> Points:
+    """Where a block holds a few pulses, to choose blocks is to choose pulses: only the mean of all is true."""
+    dark = variances <= np.quantile(variances, 0.05) * 1.0001
+    pairs = [(levels[dark].mean(), variances[dark].mean()), (levels.mean(), variances.mean())]
+    rising = pairs if pairs[0][0] < pairs[1][0] else pairs[1:]
+    return Points(*np.transpose([(level, variance + TINY, MODEL_ERROR, 0) for level, variance in rising]))
 
 
 def _coefficient_groups(energy: np.ndarray, power: np.ndarray) -> np.ndarray:
@@ -93,18 +103,19 @@ def fit_curve(points: Points) -> VarianceCurve:
     """A constant, a rising line or a free curve, reaching down to level 0 or to where the variance ends."""
     # Blocks across the edge of a thin padding are darker than the camera's offset, and would hold the line up.
     first = np.argmax(points.doubt <= max(np.median(points.doubt), 0.3))
-    levels, *measures = (column[first:] for column in points)
+    levels, measured, error, doubt = (column[first:] for column in points)
+    measures = measured, error, doubt
     (constant,), constant_misfit = fit_floor(np.ones((len(levels), 1)), *measures)
-    if constant_misfit < LINE_EVIDENCE or len(levels) < 3:
+    if constant_misfit < LINE_EVIDENCE or len(levels) < 2:
         return VarianceCurve.line(float(np.median(levels)), constant)
     (base, gain), line_misfit = fit_floor(np.column_stack([np.ones(len(levels)), levels - levels[0]]), *measures)
 
     knots = np.interp(np.linspace(0, len(levels) - 1, min(KNOTS, len(levels))), np.arange(len(levels)), levels)
     hats = np.column_stack([np.interp(levels, knots, row) for row in np.eye(len(knots))])
-    nearby = np.interp(knots, levels, np.minimum(measures[0], base + gain * (levels - levels[0])))
+    nearby = np.interp(knots, levels, np.minimum(measured, base + gain * (levels - levels[0])))
     # Where the points are in doubt, the curve stays level.
     steps = np.diff(np.eye(len(knots)), axis=0) / (nearby[1:] + nearby[:-1])[:, None] * 3
-    variances, free_misfit = fit_floor(hats, *measures, steps)
+    variances, free_misfit = fit_floor(hats, *measures, penalty=steps)
 
     if free_misfit + FREE_EVIDENCE < min(line_misfit, constant_misfit):
         variances = np.maximum(variances, 0.3 * points.variances.min())

@@ -64,7 +64,8 @@ def _blocks(frames: list[np.ndarray], side: int) -> Blocks:
 
 def _fit(small: Blocks, large: Blocks, marked: Blocks | None, certain: bool) -> PlaneNoise:
     """`marked` are the small blocks of a flat region. If `certain`, the large blocks hold no picture."""
-    channels = assumed = (WHITE,) * len(small.levels)
+    channels: Channels = (WHITE,) * len(small.levels)
+    assumed = channels
     points = measure_variances(small, _mean_power(channels))
     curve, powers, shares = fit_curve(points), None, np.ones(len(channels))
     if large.usable.all(axis=0).sum() >= LEAST_BLOCKS * large.overlap:
@@ -79,7 +80,7 @@ def _fit(small: Blocks, large: Blocks, marked: Blocks | None, certain: bool) -> 
             assumed = with_margin(power, channels)
         else:
             channels, explained = fit_unblurred(power)
-            assumed = channels
+            assumed, explained = channels, explained or small.pulses
         level = mean_variance(channels)
         assumed = tuple(rescaled(grains, 1 / level) for grains in assumed)
         powers, shares = power.flat.reshape(-1, SIDE, SIDE) / level, power.shares

@@ -77,7 +77,8 @@ def with_margin(power: FlatPower, channels: Channels) -> Channels:
     padded = []
     for flat, grains in zip(power.flat, channels, strict=True):
         (white, *others), total = grains, total_variance(grains)
-        bumps = np.quantile((CELLS @ (flat - block_power(grains, SIDE).ravel()))[CELL_RADIUS > 9], 0.9)
+        fitted = CELLS @ block_power(grains, SIDE).ravel()
+        bumps = np.quantile(((CELLS @ flat - fitted) * (fitted < 0.4 * total))[CELL_RADIUS > 9], 0.9)
         margin = np.clip(bumps, 0, 0.1 * total) + camera * total
         padded.append((Grain(variance=white.variance + margin), *others) if others else grains)
     return tuple(padded)

@@ -23,7 +23,8 @@ def remove_hot_pixels(tile: np.ndarray, spectra: Sequence[Spectrum]) -> np.ndarr
     excess = tile[0] - brightest
     sigma = np.sqrt(spectra[0].variance)
     suspects = np.nonzero(excess > (THRESHOLD_SIGMAS - 2) * sigma)
-    windows = np.lib.stride_tricks.sliding_window_view(planes, (5, 5), axis=(-2, -1))[:, *suspects]
+    windows = np.lib.stride_tricks.sliding_window_view(planes, (5, 5), axis=(-2, -1))
+    windows = np.stack([channel[suspects] for channel in windows])
     typical = np.median(windows[..., 1:4, 1:4][..., _RING], axis=-1)
     surround = np.median(windows[0], axis=(-2, -1))
     height = tile[0][suspects] - typical[0]

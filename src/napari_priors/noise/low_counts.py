@@ -19,7 +19,7 @@ POOLED_PHOTONS = 5.0
 # The blur's width, in pixels.
 NARROWEST, WIDEST = 0.6, 3.0
 # Between these photons per pixel, the unblurred result takes over.
-DIM, BRIGHT = 3.0, 6.0
+DIM, BRIGHT = 2.0, 3.5
 CELL = 8
 
 Denoise = Callable[[np.ndarray, PlaneNoise, Work], np.ndarray]
@@ -42,7 +42,10 @@ def denoise_pooling(denoise: Denoise, values: np.ndarray, noise: PlaneNoise, str
     if not bright.any():
         return denoise(pooled, pooled_noise, work)
     first, second = work.split(1, 1)
-    return (1 - bright) * denoise(pooled, pooled_noise, first) + bright * denoise(values, noise, second)
+    # Denoisers judge detail against the noise of the whole plane: added photons make the dark as noisy as expected.
+    added = DIM + (np.random.default_rng(0).poisson(DIM, values.shape) - DIM) * (1 - bright)
+    unblurred = denoise(values + noise.curve.gain * added, noise, second) - noise.curve.gain * DIM
+    return (1 - bright) * denoise(pooled, pooled_noise, first) + bright * unblurred
 
 
 def _photons(values: np.ndarray, noise: PlaneNoise) -> np.ndarray:

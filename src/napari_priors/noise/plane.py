@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -68,6 +68,12 @@ class PlaneNoise:
         curve = self.curve
         return VarianceCurve(curve.levels, curve.variances + DARK_PHOTONS * max(curve.slopes[0], 0) ** 2, curve.gain)
 
+    def around(self, level: float) -> PlaneNoise:
+        """The same noise. If it is uniform, `level` is stabilised to 0, so that an offset costs float32 nothing."""
+        if not self.curve.is_constant:
+            return self
+        return replace(self, curve=VarianceCurve.line(level, self.curve.variances[0]))
+
     def stabilise(self, values: np.ndarray) -> np.ndarray:
         """Finite `values`, (count, ..., rows, columns), as float32 channels whose noise has `spectra`."""
         stabilised = self._stabiliser.stabilise(values)
@@ -82,9 +88,12 @@ class PlaneNoise:
         if self.curve.is_constant:
             return values
         lost = self._invert(noisy) - values
-        # The loss is the same at every level, but for the darkest, where there is little to lose.
-        variance, photon = self.curve(values) + 1e-6 * self.unit**2, self.curve.slopes[0]
-        return values + _spread(lost, variance / (variance + photon**2))
+        variance = self.curve(values) + 1e-6 * self.unit**2
+        # The loss is the same at every level but the darkest, where there is little to lose.
+        even = variance / (variance + self.curve.slopes[0] ** 2)
+        even *= lost.sum(axis=(-2, -1), keepdims=True) / even.sum(axis=(-2, -1), keepdims=True)
+        # What remains goes to the noisiest pixels nearby, so that bright objects cast no halo.
+        return values + even + _spread(lost - even, variance)
 
     def _invert(self, channels: np.ndarray) -> np.ndarray:
         return self._stabiliser.invert(np.tensordot(OPPONENT.T, channels, 1) if self.count == 3 else channels)

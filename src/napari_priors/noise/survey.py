@@ -31,14 +31,15 @@ def survey(sampler: Sampler) -> NoiseModel:
     planes = spread_out(count, SURVEYED_PLANES)
     measured = dict(zip(planes, sampler.work.map(lambda plane: _measure(sampler, [plane]), planes), strict=True))
     groups = _grouped(measured)
-    if len(measured) < count and len(groups) > 1 and not (along := _along_one_axis(groups, lengths)):
+    along = _along_one_axis(groups, lengths) if len(measured) < count else None
+    if len(measured) < count and len(groups) > 1 and not along:
         rest = [plane for plane in range(count) if plane not in measured]
         measured |= zip(rest, sampler.work.map_parts(lambda plane, _: _measure(sampler, [plane]), rest), strict=True)
         groups = _grouped(measured)
     models = sampler.work.map(lambda group: _measure(sampler, group) if group[1:] else measured[group[0]], groups)
     if len(groups) == 1:
         return NoiseModel(tuple(models))
-    if len(measured) < count:
+    if along:
         return NoiseModel(tuple(models), *along)
     numbers = {plane: number for number, group in enumerate(groups) for plane in group}
     return NoiseModel(tuple(models), tuple(numbers[plane] for plane in range(count)))

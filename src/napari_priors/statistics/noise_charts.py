@@ -22,7 +22,8 @@ def _variance_chart(noise: PlaneNoise) -> Chart:
     series = [Series("fitted", levels, curve(levels), colour=0)]
     if evidence:
         series.append(Series("measured", evidence.levels, evidence.variances, "points", 1))
-    top = 1.1 * max(each.y.max() for each in series)
+    # Detail can lift a point far above the noise.
+    top = min(1.1 * max(each.y.max() for each in series), 2 * series[0].y.max())
     return Chart("Noise against brightness", "intensity", "variance", tuple(series), y_limits=(0, top))
 
 
@@ -42,5 +43,5 @@ def _spectrum_chart(noise: PlaneNoise) -> Chart:
     if noise.evidence and noise.evidence.powers is not None:
         for index, (name, power) in enumerate(profiles(noise.evidence.powers).items()):
             series.append(Series(f"{name}, measured", frequencies, power, "points", index))
-    limits = min(0.3, *(each.y.min() / 1.5 for each in series)), max(3, *(each.y.max() * 1.5 for each in series))
+    limits = min(0.1, *(each.y.min() / 1.5 for each in series)), max(10, *(each.y.max() * 1.5 for each in series))
     return Chart("Noise spectrum", "cycles per pixel", "power (white = 1)", tuple(series), log_y=True, y_limits=limits)
