@@ -15,8 +15,9 @@ from napari_priors.noise.model import NoiseModel
 from napari_priors.noise.plane import PlaneNoise
 
 OPENED = "open model"
-SIDE = 256
-QUICK_ITERATIONS = 20
+# napari's window waits while a file is read, so the picture is small and rough.
+SIDE = 128
+QUICK_ITERATIONS = 10
 MOST_STRIPS = 4
 PHOTONS_SHOWN = 100
 
@@ -53,7 +54,7 @@ def _settings(model: ImageModel | NoiseModel, record: dict[str, Any]) -> dict[st
 
 def _strip(noise: PlaneNoise, rng: np.random.Generator) -> np.ndarray:
     """The noise alone, as it is from the darkest pixels on the left to the brightest on the right."""
-    shape, curve = (SIDE // 2, 2 * SIDE), noise.curve
+    shape, curve = (SIDE, 4 * SIDE), noise.curve
     if not noise.spectra:
         return np.zeros(shape)
     levels = np.linspace(curve.levels[0], max(curve.levels[-1], curve.levels[0] + PHOTONS_SHOWN * curve.gain), shape[1])
