@@ -73,6 +73,13 @@ def test_a_run_stops_cleanly(window, dock, wait_until, notifications, way):
     assert results == notifications == []
 
 
+def test_a_closed_dock_no_longer_follows_the_viewer(window, dock):
+    choice, first = dock.layer_choice("Image", "Which."), window.add_image(np.zeros((8, 8)))
+    window.window.remove_dock_widget(dock)
+    window.add_image(np.zeros((8, 8)))
+    assert choice.choices == (first,)
+
+
 def test_a_new_job_replaces_the_last(dock, wait_until):
     results, first = [], EndlessJob()
     dock.start("First", first, results.append)

@@ -75,6 +75,17 @@ def test_the_plot_follows_the_slider_and_the_marks(window, open_dock, wait_until
     assert mean() == pytest.approx(210, abs=0.1)
 
 
+def test_the_plot_returns_when_rolled_axes_are_put_back(window, open_dock, wait_until, photo):
+    window.add_image(np.stack([photo, photo]), rgb=False)
+    dock = open_dock("Statistics")
+    window.dims.roll()
+    wait_until(lambda: not dock.busy)
+    assert "last two axes" in dock.status.text()
+    window.dims.order = tuple(range(window.dims.ndim))
+    wait_until(lambda: not dock.busy)
+    assert dock.status.text() == ""
+
+
 def test_a_huge_layer_is_measured_around_the_view_and_says_so(window, open_dock, wait_until):
     levels = [da.zeros((side, side), dtype=np.uint8, chunks=2000) for side in (20_000, 5000, 1250, 312)]
     window.add_image(levels, multiscale=True, contrast_limits=(0, 1))

@@ -54,7 +54,7 @@ def test_noise_needs_no_layer_and_an_opened_model_is_ready_to_sample(window, doc
     assert model_of(press(dock.run_button)) is model_of(dock.image.value)
 
 
-@pytest.mark.parametrize("stop", ["cancel", "delete the exemplar", "delete the draft"])
+@pytest.mark.parametrize("stop", ["cancel", "delete the exemplar", "delete the draft", "close the dock"])
 def test_convergence_is_shown_and_can_be_stopped(window, dock, wait_until, stop):
     source = window.add_image(gravel())
     dock.model.value = "wavelet-marginal"
@@ -66,7 +66,18 @@ def test_convergence_is_shown_and_can_be_stopped(window, dock, wait_until, stop)
     wait_until(lambda: draft.data is not shown)
     if stop == "cancel":
         dock.cancel_button.native.click()
+    elif stop == "close the dock":
+        window.window.remove_dock_widget(dock)
     else:
         window.layers.remove(draft if stop == "delete the draft" else source)
     wait_until(lambda: not dock.runner.busy)
     assert set(window.layers) <= {source}
+
+
+def test_try_another_keeps_the_result_of_another_exemplar(window, dock, press):
+    _, other = window.add_image(gravel()), window.add_image(gravel().T)
+    dock.model.value = "pixel"
+    finished = press(dock.run_button)
+    dock.image.value = other
+    assert press(dock.another_button) is not finished
+    assert finished in window.layers

@@ -13,7 +13,7 @@ from napari.utils.events import EventEmitter
 from qtpy.QtCore import QCoreApplication, QEvent, QSize, Signal
 from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
-from napari_priors.plugin.common.controls import Control, Form, Note, Row, Section, button
+from napari_priors.plugin.common.controls import Control, Form, Note, Row, Section, button, native
 from napari_priors.plugin.common.errors import notify
 from napari_priors.plugin.common.layer_choice import LayerChoice
 from napari_priors.plugin.common.runner import Run, Runner, is_compiling
@@ -38,6 +38,7 @@ class Dock(QWidget):
         self.destroyed.connect(lambda: cleanup.close())
         self._choices: list[LayerChoice] = []
         self._runners: list[Runner] = []
+        self._starters: list[Control] = []
         self._doing = ""
 
         self.form = Form()
@@ -125,6 +126,10 @@ class Dock(QWidget):
             application.aboutToQuit.connect(runner.cancel)
         return runner
 
+    def lock_while_busy(self, *starters: Control) -> None:
+        """Disable these controls during a job, which a stray click would replace: an hour's work, or a save."""
+        self._starters += starters
+
     def start(
         self,
         doing: str,
@@ -153,6 +158,8 @@ class Dock(QWidget):
 
     def _show_busy(self, busy: bool) -> None:
         self._progress_row.setVisible(busy)
+        for control in self._starters:
+            native(control).setEnabled(not busy)
         self.status.clear()
 
     def _show_progress(self, fraction: float) -> None:
@@ -162,7 +169,6 @@ class Dock(QWidget):
     def changeEvent(self, event: QEvent | None) -> None:
         # The close button of napari's dock only takes the widget out of the window.
         if event is not None and event.type() == QEvent.Type.ParentChange and self.parent() is None:
-            for runner in self._runners:
-                runner.cancel()
             self.removed.emit()
+            self._cleanup.close()
         super().changeEvent(event)

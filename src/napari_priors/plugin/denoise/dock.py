@@ -65,7 +65,7 @@ class DenoiseDock(Dock):
         inputs = (self.axes, self.strength, self.noise, self.options, self.prior, self.hot_pixels, self.same_type)
         for control in inputs:
             control.changed.connect(self.preview.invalidate)
-        self.runner.busy_changed.connect(self._lock_buttons)
+        self.lock_while_busy(self.button, self.comparison.button, self.simulation.button)
         self._take_method()
         self._take_image()
 
@@ -88,11 +88,6 @@ class DenoiseDock(Dock):
         )
         controls = (self.hot_pixels, self.same_type, self.removed_noise, self.prior, self.options)
         self._options_form = self.section("Options", *controls)
-
-    def _lock_buttons(self, busy: bool) -> None:
-        """A new job would replace the running one, and a stray click must not cost an hour's work."""
-        for each in (self.button, self.comparison.button, self.simulation.button):
-            each.enabled = not busy
 
     def _take_image(self) -> None:
         layer = self.image.value

@@ -53,8 +53,10 @@ class InpaintDock(Dock):
         self.form.add(
             self.image, self.mask_layer, Row(self.new_mask_button, self.every_plane), self.source, self.method
         )
-        self.form.add(self.summary, Row(self.fill_button, self.another_button), self.continue_button, self.result)
+        fill_buttons = Row(self.fill_button, self.another_button)
+        self.form.add(self.summary, fill_buttons, self.continue_button, self.result)
         self._add_sections()
+        self.lock_while_busy(fill_buttons, self.extend_button)
 
         self.listen(self.viewer.layers.events.inserted, self._suggest_mask)
         self.method.changed.connect(self._show_method)

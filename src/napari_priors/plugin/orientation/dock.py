@@ -50,8 +50,10 @@ class OrientationDock(Dock):
         self.section("Randomize", self.seed, Row(self.angles_button, self.magnitudes_button), expanded=True)
         self.section("Image from orientation alone", self.options, self.rebuild_button, expanded=True)
         self.form.add(self.result_buttons)
+        self.lock_while_busy(self.lines_button, self.angles_button, self.magnitudes_button, self.rebuild_button)
         self.draft = LiveLayer(self.viewer)
         self.runner.busy_changed.connect(self.draft.clear)
+        self.removed.connect(self.draft.clear)
         self.listen(self.viewer.layers.events.removed, self._stop_with_draft)
 
     def draw(self) -> None:

@@ -56,6 +56,7 @@ class PyramidDock(Dock):
             self.save_button,
         )
         self.form.add(self.image, self.options, self.decompose_button, self.bands, *self._tools)
+        self.lock_while_busy(self.decompose_button, self.reconstruct_button, self.save_button)
         self.steered = LiveLayer(self.viewer)
         self._calls: WeakKeyDictionary[Decomposition, str] = WeakKeyDictionary()
         self.bands.changed.connect(self._show_decomposition)

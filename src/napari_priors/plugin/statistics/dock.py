@@ -66,6 +66,7 @@ class StatisticsDock(Dock):
         for control in (self.image, self.other, self.region, self.options):
             control.changed.connect(self._schedule)
         self.listen(self.viewer.dims.events.point, self._schedule)
+        self.listen(self.viewer.dims.events.order, self._schedule)
         self.listen(self.viewer.layers.events, self._follow_edits)
         self.viewer.mouse_drag_callbacks.append(self._on_press)
         self._cleanup.callback(self.viewer.mouse_drag_callbacks.remove, self._on_press)

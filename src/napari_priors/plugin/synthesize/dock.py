@@ -51,22 +51,26 @@ class SynthesizeDock(Dock):
             self.run,
         )
         self.another_button = button("Try another", "Replace the last result, using the next seed.", self.try_another)
+        run_buttons = Row(self.run_button, self.another_button)
         self.result_buttons = ResultButtons(self)
         self.options = OptionsForm()
         self.match = Note(tooltip="The last result's error in each group of statistics, relative to their size.")
         self.form.add(
             *(self.image, self.region, self.model, self.summary),
             *(Row(self.rows, self.columns, label="Height, width"), self.seed, self.tileable),
-            *(Row(self.run_button, self.another_button), self.result_buttons),
+            *(run_buttons, self.result_buttons),
         )
+        self.lock_while_busy(run_buttons)
         self.section("Options", self.options)
         self._match_section = Section("How closely the statistics were met", self.match)
         self.form.add(self._match_section)
         self.draft = LiveLayer(self.viewer)
+        self._same_exemplar = False
 
         self.image.changed.connect(self._list_models)
         self.model.changed.connect(self._show_model)
         self.runner.busy_changed.connect(self.draft.clear)
+        self.removed.connect(self.draft.clear)
         self.listen(self.viewer.layers.events.removed, self._stop_with_draft)
         self.listen(self.viewer.layers.events.inserted, self._choose_if_opened)
         self._show_misfit({})
@@ -82,6 +86,7 @@ class SynthesizeDock(Dock):
         return model if isinstance(model, ImageModel) else None
 
     def _list_models(self) -> None:
+        self._same_exemplar = False
         before, carried = self.model.value, self._carried()
         with self.model.changed.blocked():
             self.model.choices = [*MODELS, CLOUDS, *([CARRIED] if carried else [])]
@@ -111,7 +116,8 @@ class SynthesizeDock(Dock):
 
     def try_another(self) -> None:
         self.seed.value = (self.seed.value + 1) % SEEDS
-        self._synthesize(replacing=self.result_buttons.layer)
+        # The result of another exemplar is finished work, and no attempt at this one.
+        self._synthesize(replacing=self.result_buttons.layer if self._same_exemplar else None)
 
     def _synthesize(self, replacing: Image | None) -> None:
         name, region = self.model.value, None
@@ -126,10 +132,11 @@ class SynthesizeDock(Dock):
         script = layer_script("synthesize", *arguments, **options)
 
         def done(layer: Image) -> None:
-            if replacing is not image and replacing in self.viewer.layers:
+            if replacing in self.viewer.layers:
                 self.viewer.layers.remove(replacing)
             self.result_buttons.offer(layer, script)
             self.viewer.add_layer(layer)
+            self._same_exemplar = image is None or image is self.image.value
             self._show_misfit(record_of(layer).get("misfit", {}))
 
         self.start(
