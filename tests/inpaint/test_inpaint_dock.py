@@ -67,6 +67,19 @@ def test_try_another_replaces_the_attempt_and_the_script_repeats_it(dock, viewer
     np.testing.assert_array_equal(viewer_model.layers[-1].data, second.data)
 
 
+def test_choosing_another_layer_during_a_fill_and_renaming_after_it(dock, viewer_model, wait_until):
+    image, other = viewer_model.add_image(DATA), viewer_model.add_image(0 * DATA)
+    dock.new_mask()
+    dock.mask_layer.value.paint((30, 30), 1)
+    dock.fill()
+    dock.image.value = other
+    wait_until(lambda: not dock.runner.busy)
+    assert dock.result.layer.data.min() > 0
+    image.name, other.name, dock.mask_layer.value.name = "scan", image.name, "dust"
+    exec(dock.result.script, {"viewer": viewer_model})
+    np.testing.assert_array_equal(viewer_model.layers[-1].data, dock.result.layer.data)
+
+
 def test_extending(dock, viewer_model, press):
     viewer_model.add_image(DATA)
     dock.margin.value = 4

@@ -210,6 +210,9 @@ def test_save_result_writes_a_calibrated_hyperstack(viewer, dock, press, monkeyp
         assert (file.series[0].axes, file.imagej_metadata["spacing"]) == ("ZYX", 0.5)
     viewer.layers.remove(result)
     assert not dock.results.save_button.enabled
+    viewer.add_layer(layers.denoise(viewer.layers[0], "wiener")).name = "made before the dock was opened"
+    press(dock.results.save_button)
+    assert (tmp_path / "made before the dock was opened.tif").exists()
 
 
 @pytest.mark.parametrize(
