@@ -98,3 +98,8 @@ def test_a_bright_spot_among_scarce_photons_is_not_blurred():
     result = priors.denoise(counts, noise=priors.NoiseModel.from_camera(1))
     assert result[99:102, 99:102].sum() == pytest.approx(counts[99:102, 99:102].sum(), rel=0.1)
     assert result[:80].std() < 0.04
+
+
+def test_looking_for_hot_pixels_where_nothing_stands_out_changes_nothing():
+    ramp = scene("ramp", 32)
+    np.testing.assert_allclose(priors.denoise(ramp, "wiener", 0.1, strength=0, hot_pixels=True), ramp, atol=1e-6)

@@ -23,6 +23,8 @@ def remove_hot_pixels(tile: np.ndarray, spectra: Sequence[Spectrum]) -> np.ndarr
     excess = tile[0] - brightest
     sigma = np.sqrt(spectra[0].variance)
     suspects = np.nonzero(excess > (THRESHOLD_SIGMAS - 2) * sigma)
+    if not len(suspects[0]):
+        return tile
     windows = np.lib.stride_tricks.sliding_window_view(planes, (5, 5), axis=(-2, -1))
     windows = np.stack([channel[suspects] for channel in windows])
     typical = np.median(windows[..., 1:4, 1:4][..., _RING], axis=-1)
