@@ -13,10 +13,11 @@ import numpy as np
 
 from napari_priors.api.holes.grouping import Hole, find_holes
 from napari_priors.api.holes.marks import Marks, as_marks, plane_last
-from napari_priors.api.holes.overlay import Overlay, as_dask
+from napari_priors.api.holes.overlay import Overlay
 from napari_priors.api.holes.surroundings import Filled, Plane
 from napari_priors.api.inpainters import INPAINTERS
 from napari_priors.engine.axes import Array, as_image, colour_count, resolve_axes
+from napari_priors.engine.chunks import as_dask
 from napari_priors.engine.memory import require_memory
 from napari_priors.engine.options import checked_options, look_up
 from napari_priors.engine.version import __version__

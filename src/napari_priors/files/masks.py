@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from napari_priors.api.holes.overlay import as_dask
 from napari_priors.engine.axes import colour_count
+from napari_priors.engine.chunks import as_dask
 from napari_priors.files.image import ImageFile
 
 WHITES = 255, 65535

@@ -13,9 +13,10 @@ from skimage.metrics import structural_similarity
 
 from napari_priors.api.denoisers import DENOISERS
 from napari_priors.api.denoising import denoise, plan_denoising
+from napari_priors.engine.chunks import as_dask
 from napari_priors.engine.tiles import MARGIN, STACK_MARGIN, Region, relative
 from napari_priors.engine.work import Work
-from napari_priors.layers.geometry import as_dask, finest
+from napari_priors.layers.geometry import finest
 from napari_priors.noise.model import NoiseModel
 
 _CONTEXT = {"Y": MARGIN, "X": MARGIN, "Z": STACK_MARGIN, "T": STACK_MARGIN}

@@ -12,11 +12,12 @@ from napari.layers import Image
 
 from napari_priors.api.denoising import Denoising, plan_denoising
 from napari_priors.engine.axes import Array
+from napari_priors.engine.chunks import as_dask
 from napari_priors.engine.memory import require_memory
 from napari_priors.engine.values import float_type
 from napari_priors.engine.work import Progress, working
 from napari_priors.layers.calibration import layer_axes, layer_spacing
-from napari_priors.layers.geometry import as_dask, finest, require_image
+from napari_priors.layers.geometry import finest, require_image
 from napari_priors.layers.provenance import carried, model_of, record_of
 from napari_priors.layers.results import result_layer
 

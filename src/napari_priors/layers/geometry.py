@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import product
 
-import dask.array as da
 import numpy as np
 import pint
 from napari.components import ViewerModel
@@ -17,12 +16,6 @@ from napari_priors.engine.axes import Array, as_image
 def finest(layer: Layer) -> Array:
     """An Image or Labels layer's data at full resolution. Lazy data is not read."""
     return as_image(layer.data[0] if layer.multiscale else layer.data)
-
-
-def as_dask(image: Array) -> da.Array:
-    """`image` as a dask array, without reading or hashing it."""
-    image = as_image(image)
-    return image if isinstance(image, da.Array) else da.from_array(image, name=False)
 
 
 def require_image(layer: object) -> None:

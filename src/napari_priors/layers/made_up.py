@@ -46,7 +46,9 @@ def origins(result: Image) -> Labels:
     require_image(result)
     copies: Overlay | None = result.metadata.get(ORIGINS)
     if copies is None or not copies.planes:
-        raise ValueError(f"no pixel of {result.name!r} is known to be copied; the gaussian method copies none")
+        raise ValueError(
+            f"no pixel of {result.name!r} is known to be copied; gaussian fills and interpolated dots are not"
+        )
     overlay = _overlay(result, copies.axes)
     planes = {plane[: result.ndim - 2]: parts for plane, parts in copies.planes.items()}
     pieces = [(plane, np.stack(part[:2]), part[2].T) for plane, parts in planes.items() for part in parts]

@@ -12,9 +12,10 @@ from napari.layers import Image, Labels, Shapes
 from numpy.typing import DTypeLike
 
 from napari_priors.api.synthesis import DEFAULT_MODEL, fit, sample_record, stages
+from napari_priors.engine.chunks import as_dask
 from napari_priors.engine.work import Progress
 from napari_priors.layers.calibration import layer_axes
-from napari_priors.layers.geometry import as_dask, finest, require_image
+from napari_priors.layers.geometry import finest, require_image
 from napari_priors.layers.masks import marks_on
 from napari_priors.layers.models import sample_layer_data
 from napari_priors.layers.planes import complete, marked_box, plane_record

@@ -11,12 +11,11 @@ import numpy as np
 
 from napari_priors.api.holes.marks import plane_last
 from napari_priors.engine.axes import Array
+from napari_priors.engine.chunks import as_dask
 from napari_priors.engine.tiles import Region
 
 if TYPE_CHECKING:
     import dask.array
-
-BLOCK_SIDE = 2048
 
 
 class Overlay:
@@ -62,13 +61,3 @@ class Overlay:
                 )
                 coarse.add(tuple(map(int, index)), rows, columns, values)
         return coarse
-
-
-def as_dask(array: Array, axes: str) -> dask.array.Array:
-    """`array` in its own chunks if it has any, else in tiles of single planes."""
-    import dask.array as da  # dask is slow to import.
-
-    if isinstance(array, da.Array):
-        return array
-    tiles = tuple(BLOCK_SIDE if letter in "YXS" else 1 for letter in axes)
-    return da.from_array(array, getattr(array, "chunks", None) or tiles, name=False)

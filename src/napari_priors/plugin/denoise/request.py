@@ -13,10 +13,11 @@ import psutil
 from napari.layers import Image
 
 from napari_priors.api.denoising import Denoising
+from napari_priors.engine.chunks import as_dask
 from napari_priors.engine.work import Progress, working
 from napari_priors.files.formats import open_image
 from napari_priors.layers.denoising import denoised_layer, plan_for, removed_noise
-from napari_priors.layers.geometry import as_dask, finest
+from napari_priors.layers.geometry import finest
 from napari_priors.layers.saving import save_blocks
 from napari_priors.noise.model import NoiseModel
 from napari_priors.plugin.common.script import layer_script
