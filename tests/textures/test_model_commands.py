@@ -75,3 +75,9 @@ def test_mistakes_are_named_and_change_no_file(run, tmp_path, line, message):
     result = run(line)
     assert (result.exit_code, message in result.output) == (1, True), result.output
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_the_size_is_as_a_viewer_shows_a_sideways_file(run):
+    tifffile.imwrite("turned.tif", tinted(32), extratags=[(274, "H", 1, 6)])
+    run("synthesize turned.tif -o a.png --size 20x30 --model pixel")
+    assert iio.imread("a.png").shape[:2] == (20, 30)

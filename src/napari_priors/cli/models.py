@@ -31,6 +31,7 @@ from napari_priors.engine.values import cast
 from napari_priors.files.batch import fingerprint
 from napari_priors.files.formats import check_writable, check_writable_name, read_image, write_image
 from napari_priors.files.image import ImageFile
+from napari_priors.files.pictures import SIDEWAYS
 from napari_priors.models.base import ImageModel
 
 SUFFIX = ".prior"
@@ -98,6 +99,8 @@ def synthesize(
         exemplar = _read(source, axes, series, plane) if source and source.suffix.lower() != SUFFIX else None
         if not exemplar and (plane or axes or series is not None):
             raise ValueError("--plane, --axes and --series choose from an image, and none is given")
+        if shape and exemplar and exemplar.orientation in SIDEWAYS:  # The size is meant as a viewer shows it.
+            shape = shape[1], shape[0]
         inputs = exemplar.sources if exemplar else [source] if source else []
         guard_output(output, inputs, overwrite)
         fitting, sampling = synthesis.stages(progress)
