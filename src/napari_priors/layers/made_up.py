@@ -10,7 +10,8 @@ import numpy as np
 from napari.layers import Image, Labels
 
 from napari_priors.api.holes.marks import Marks, plane_last
-from napari_priors.api.holes.overlay import BLOCK_SIDE, Overlay
+from napari_priors.api.holes.overlay import Overlay
+from napari_priors.engine.chunks import BLOCK_SIDE
 from napari_priors.engine.version import __version__
 from napari_priors.layers.geometry import finest, placement, require_image
 from napari_priors.layers.inpainting import ORIGINS
