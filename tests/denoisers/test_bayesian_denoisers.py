@@ -120,3 +120,22 @@ def test_a_flash_stays_in_its_frame(method, background):
     shares = result[:, 22:27, 22:27].sum(axis=(1, 2)) / flash[3, 22:27, 22:27].sum()
     assert shares[3] > 0.85
     assert np.abs(np.delete(shares, 3)).max() < 0.06
+
+
+@pytest.mark.parametrize("method", ["nl-bayes", "nl-iterated"])
+@pytest.mark.parametrize(("photons", "width"), [(170, 1.3), (600, 1.3), (330, 2.2)])
+def test_rare_spots_keep_their_height_and_width(method, photons, width):
+    points = np.zeros((200, 200))
+    points[20::40, 20::40] = photons
+    spots = ndimage.gaussian_filter(points, width)
+    result = priors.denoise(np.random.default_rng(3).poisson(spots + 10), method) - 10
+    found, true = (each.reshape(5, 40, 5, 40).mean(axis=(0, 2)) for each in (result, spots))
+    assert np.abs(found - true).max() < 0.1 * true.max()
+
+
+def test_a_lone_hot_pixel_stays_as_it_is():
+    image = np.random.default_rng(0).poisson(np.tile(np.linspace(50, 400, 96), (96, 1)))
+    image[40, 40] = 60_000
+    result = priors.denoise(image)
+    assert result[40, 40] == pytest.approx(60_000, rel=0.02)
+    assert np.sort(result[36:45, 36:45], axis=None)[-2] < 300

@@ -202,6 +202,7 @@ def test_memory_beyond_the_result_does_not_grow_with_the_image():
         tracemalloc.stop()
         return peak - size
 
+    extra(1920)  # Fills the cache of filters.
     assert extra(3840) < extra(1920) + 30e6
 
 

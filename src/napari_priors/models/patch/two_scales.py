@@ -16,6 +16,7 @@ from scipy import fft, ndimage
 from napari_priors.engine.work import Work
 from napari_priors.models.patch.groups import Step, refine
 from napari_priors.models.patch.pilot import pilot, planes_are_alike
+from napari_priors.models.patch.spots import restore_spots
 from napari_priors.noise.spectrum import Spectrum
 
 # What the pilot removed is not given back beyond a Gaussian blur this wide, in pixels of the full and the half size.
@@ -81,7 +82,9 @@ def denoise_in_groups(
         rows, columns = (np.arange(side // 2) / (2 * side) for side in noisy.shape[2:])
         share = np.interp(np.hypot(rows[:, None], columns), CROSSOVER, (1, 0)).astype(np.float32)
         joined[half] += share * (results[-1] - joined[half])
-    return _pixels(joined).reshape(tile.shape)
+    estimate = _pixels(joined)
+    work.map(lambda plane: restore_spots(estimate[0, plane], noisy[0, plane], noise[0]), range(stack.planes))
+    return estimate.reshape(tile.shape)
 
 
 def _without_broad_noise(noisy: np.ndarray, first: np.ndarray, noise: Sequence[Spectrum], width: float) -> np.ndarray:
