@@ -61,7 +61,7 @@ def test_origins_lead_to_the_copied_pixels():
     np.testing.assert_array_equal(result.data[rows, columns], DATA[there])
     assert shown.data[there].all()
     assert there[1].min() >= 30
-    with pytest.raises(ValueError, match="copies none"):
+    with pytest.raises(ValueError, match="known to be copied"):
         origins(layers.inpaint(Image(DATA), Labels(square(9, 9)), "gaussian"))
 
 
