@@ -134,6 +134,13 @@ def test_a_clean_picture_is_not_taken_for_noise(picture, share):
     assert np.max(priors.estimate_noise(image).sigma) < share * image.std()
 
 
+@pytest.mark.parametrize("photons", [500, 5000])
+def test_speckle_blurred_by_the_optics_is_not_taken_for_noise(photons):
+    clean = photons * np.linspace(0.4, 1.6, 256) * (1 + 0.2 * blurred_noise((256, 256), 1))
+    image = np.random.default_rng(0).poisson(clean.clip(0))
+    assert priors.estimate_noise(image).sigma == pytest.approx(np.sqrt(photons), rel=0.2)
+
+
 @pytest.mark.parametrize("blur", [0, 0.8])
 @pytest.mark.parametrize(("scale", "offset"), [(1e-6, 0), (1e6, 0), (1, 1e9), (1e-30, 0), (3.7, -500)])
 def test_the_estimate_follows_scale_and_offset(blur, scale, offset):

@@ -8,7 +8,7 @@ from scipy import ndimage
 from napari_priors.noise.blocks import Blocks, cut_blocks
 from napari_priors.noise.curve import VarianceCurve
 from napari_priors.noise.curve_fit import fit_curve, measure_variances
-from napari_priors.noise.flat_power import SIDE, measure_power
+from napari_priors.noise.flat_power import SIDE, ends_in_shot_noise, measure_power
 from napari_priors.noise.grain import WHITE, Channels, block_power, mean_variance, rescaled
 from napari_priors.noise.grain_fit import falls_off, fit_blurred, fit_unblurred, is_noise, with_margin
 from napari_priors.noise.plane import Evidence, PlaneNoise
@@ -76,7 +76,7 @@ def _fit(small: Blocks, large: Blocks, marked: Blocks | None, certain: bool) -> 
             curve = fit_curve(points)
             power = measure_power(large, curve)
             channels = fit_blurred(power, certain)
-        if certain or (suspected and is_noise(power, channels)):
+        if certain or (suspected and is_noise(power, channels) and not ends_in_shot_noise(large, power)):
             assumed = with_margin(power, channels)
         else:
             channels, explained = fit_unblurred(power)

@@ -65,6 +65,21 @@ def measure_power(blocks: Blocks, curve: VarianceCurve) -> FlatPower:
     return FlatPower(powers[:count, 0], chosen_count, float(unevenness), unit, picture, finest, shares / shares.mean())
 
 
+def ends_in_shot_noise(blocks: Blocks, power: FlatPower) -> bool:
+    """Whether a grey image's spectrum ends in a low, level floor that rises with brightness.
+
+    Its photons were then counted pixel by pixel, and whatever is blurred was blurred before that: it is picture.
+    """
+    if len(power.flat) > 1 or band_mean(power.flat[0], 15, np.inf) > 0.085 * power.flat[0].mean():
+        return False
+    usable = blocks.usable[0]
+    energy = blocks.coefficients[0, usable].reshape(-1, SIDE * SIDE)[np.argsort(blocks.levels[0, usable])] ** 2
+    dark, _, bright = (np.mean(third) for third in np.array_split(band_mean(energy, 15, np.inf), 3))
+    mean = energy.mean(axis=0)
+    level = band_mean(mean, 15, 17.5) < 1.3 * band_mean(mean, 17.5, np.inf)
+    return bool(level and bright > (1.15 + np.sqrt(blocks.overlap / len(energy))) * dark)
+
+
 def _ring(low: float, high: float) -> np.ndarray:
     return (low < RADIUS) & (high >= RADIUS)
 
