@@ -24,7 +24,7 @@ class Denoiser(Method):
 
 DENOISERS = {
     "nl-bayes": Denoiser(nl_bayes.denoise, "Learns from similar patches nearby. The right choice for most images."),
-    "nl-iterated": Denoiser(nl_iterated.denoise, "The default, carried further: a little cleaner, ten times slower."),
+    "nl-iterated": Denoiser(nl_iterated.denoise, "The default, carried further: a little cleaner, five times slower."),
     "gsm": Denoiser(gsm.denoise, "Wavelets judged by their neighbours. Fast, with a natural look."),
     "nl-means": Denoiser(nl_means.denoise, "Averages similar patches nearby. Fast; flattens faint texture."),
     "coring": Denoiser(coring.denoise, "Shrinks each wavelet on its own. Simple; leaves faint ripples.", WIDE_FADE),
