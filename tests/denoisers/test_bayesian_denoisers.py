@@ -10,6 +10,7 @@ import napari_priors as priors
 from napari_priors.engine.work import Work
 from napari_priors.models.gsm import estimator, neighbourhoods
 from napari_priors.models.patch.groups import Step, refine
+from napari_priors.models.patch.spots import restore_spots
 from napari_priors.noise.gaps import simulated
 from napari_priors.noise.spectrum import Spectrum
 from napari_priors.transforms.filters import oriented_masks, ring
@@ -139,3 +140,11 @@ def test_a_lone_hot_pixel_stays_as_it_is():
     result = priors.denoise(image)
     assert result[40, 40] == pytest.approx(60_000, rel=0.02)
     assert np.sort(result[36:45, 36:45], axis=None)[-2] < 300
+
+
+@pytest.mark.parametrize(("height", "kept", "restored"), [(4, 0, 4), (1.5, 0, 0), (-4, 0, 0), (-6, -5, -6), (9, 8, 9)])
+def test_a_spot_is_restored_if_it_is_certain_and_bright_or_kept_in_shape(height, kept, restored):
+    blob = np.exp(-0.5 * np.sum((np.indices((41, 41)) - 20) ** 2, axis=0) / 1.2**2)
+    estimate = kept * blob
+    restore_spots(estimate, height * blob, Spectrum.white())
+    np.testing.assert_allclose(estimate, restored * blob, atol=0.01)

@@ -16,7 +16,7 @@ from napari_priors.noise.spectrum import Spectrum
 WIDTHS = (1.2, 2.2)
 # In standard deviations. Noise alone reaches this less than once in a megapixel.
 CERTAIN = 5.3
-# How much of that may come from a peak that the estimate has kept, whatever its shape.
+# How much of that may come from a bright peak that the estimate has kept, whatever its shape.
 VOUCHED = 2.7
 # All of it may, if the peak's correlation with a blob is above this.
 ROUND = 0.92
@@ -44,9 +44,10 @@ class _Blob:
         places = down.clip(0, len(estimate) - 1), across.clip(0, estimate.shape[1] - 1)
         shape = (self.weights - self.weights.mean()).ravel() / self.deviation
         windows, lost = estimate[places].reshape(len(rows), shape.size), self.lost[rows, columns]
-        kept = np.sign(lost) * (windows @ shape)
+        kept = windows @ shape
         is_round = np.abs(kept) > ROUND * windows.std(axis=1) * shape.std() * shape.size
-        sure = np.abs(lost) + np.where(is_round, np.abs(kept), kept.clip(0, VOUCHED)) > CERTAIN
+        # Only a round one may be dark: stabilising deepens the dips among few photons.
+        sure = np.where(is_round, np.abs(lost + kept), lost + kept.clip(0, VOUCHED)) > CERTAIN
         blobs = (self.height * lost)[:, None, None] * self.weights * (places[0] == down) * (places[1] == across)
         np.add.at(estimate, (places[0][sure], places[1][sure]), blobs[sure])
 
