@@ -12,19 +12,20 @@ from numpy.typing import DTypeLike
 from napari_priors.api.correction import Correction, takes
 from napari_priors.api.denoisers import DENOISERS, DRAFT
 from napari_priors.api.noise import resolve_noise
-from napari_priors.engine.axes import Array, as_image, resolve_axes
+from napari_priors.engine.axes import Array, as_image, is_lazy, resolve_axes
 from napari_priors.engine.options import Option, checked_options, look_up
 from napari_priors.engine.tiled import Tiled
 from napari_priors.engine.tiles import Grid, Region, relative
 from napari_priors.engine.values import float_type
 from napari_priors.engine.version import __version__
-from napari_priors.engine.work import Progress, Work, working
+from napari_priors.engine.work import Progress, Work, in_stages, working
 
 if TYPE_CHECKING:
     import dask.array
 
 STRENGTH = Option("Above 1 smooths more; below 1 keeps more detail, and more noise.", 0, 100, float, 1.0)
 HOT_PIXELS = Option("Also remove single pixels that are far brighter than their neighbours.", kind=bool, default=False)
+MEASURING_SHARE = 0.05  # Of the progress.
 _LENGTH = Option("", 1e-30, 1e30, float)
 
 
@@ -74,11 +75,11 @@ def denoise(
     -------
     An array of the same shape: NumPy for NumPy; dask, not yet computed, for dask, zarr and xarray.
     """
-    with working(workers, progress) as work:
-        measuring, denoising = work.split(1, 19)
-        plan = _plan(image, method, noise, axes, strength, dtype, spacing, hot_pixels, options, measuring)
-        in_memory = isinstance(plan.image, np.ndarray) and not hasattr(image, "dims")
-        return plan.read(None, denoising) if in_memory else plan.lazy()
+    measuring, denoising = in_stages(progress, MEASURING_SHARE)
+    options |= {"dtype": dtype, "spacing": spacing, "hot_pixels": hot_pixels}
+    plan = plan_denoising(image, method, noise, axes, strength, workers=workers, progress=measuring, **options)
+    with working(workers, denoising) as work:
+        return plan.lazy() if is_lazy(image) else plan.read(None, work)
 
 
 def plan_denoising(
@@ -96,8 +97,17 @@ def plan_denoising(
     **options: Any,
 ) -> Denoising:
     """Check the arguments of `denoise` and measure the noise, but denoise nothing yet."""
+    denoiser = look_up(DENOISERS, method).function
+    options = checked_options(method, denoiser, options)
+    strength, hot_pixels = STRENGTH.checked("strength", strength), HOT_PIXELS.checked("hot_pixels", hot_pixels)
+    image = as_image(image)
+    shape, axes = tuple(image.shape), resolve_axes(image.shape, axes)
+    result_type, sizes = _result_type(image.dtype, dtype), _checked_spacing(spacing)
+    stack, distance = _stack_axis(shape, axes, sizes or {}) if takes(denoiser, "plane_distance") else (None, None)
     with working(workers, progress) as work:
-        return _plan(image, method, noise, axes, strength, dtype, spacing, hot_pixels, options, work)
+        model = resolve_noise(image, noise, axes, work)
+    correction = Correction(denoiser, options, model, shape, axes, stack, distance, strength, hot_pixels)
+    return Denoising(image, method, correction, result_type, sizes)
 
 
 class Denoising(Tiled):
@@ -148,30 +158,6 @@ class Denoising(Tiled):
         from napari_priors.engine.lazy import lazy_result  # dask is slow to import.
 
         return lazy_result(self)
-
-
-def _plan(
-    image: Any,
-    method: str,
-    noise: Any,
-    axes: str | None,
-    strength: float,
-    dtype: DTypeLike | None,
-    spacing: Mapping[str, float] | None,
-    hot_pixels: bool,
-    options: dict[str, Any],
-    work: Work,
-) -> Denoising:
-    denoiser = look_up(DENOISERS, method).function
-    options = checked_options(method, denoiser, options)
-    strength, hot_pixels = STRENGTH.checked("strength", strength), HOT_PIXELS.checked("hot_pixels", hot_pixels)
-    image = as_image(image)
-    shape, axes = tuple(image.shape), resolve_axes(image.shape, axes)
-    result_type, sizes = _result_type(image.dtype, dtype), _checked_spacing(spacing)
-    stack, distance = _stack_axis(shape, axes, sizes or {}) if takes(denoiser, "plane_distance") else (None, None)
-    model = resolve_noise(image, noise, axes, work)
-    correction = Correction(denoiser, options, model, shape, axes, stack, distance, strength, hot_pixels)
-    return Denoising(image, method, correction, result_type, sizes)
 
 
 def _result_type(given: np.dtype, asked: DTypeLike | None) -> np.dtype:

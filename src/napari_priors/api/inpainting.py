@@ -16,7 +16,7 @@ from napari_priors.api.holes.marks import Marks, as_marks, plane_last
 from napari_priors.api.holes.overlay import Overlay
 from napari_priors.api.holes.surroundings import Filled, Plane
 from napari_priors.api.inpainters import INPAINTERS
-from napari_priors.engine.axes import Array, as_image, colour_count, resolve_axes
+from napari_priors.engine.axes import Array, as_image, colour_count, is_lazy, resolve_axes
 from napari_priors.engine.chunks import as_dask
 from napari_priors.engine.memory import require_memory
 from napari_priors.engine.options import checked_options, look_up
@@ -69,7 +69,7 @@ def inpaint(
     is a dask array: the holes are filled at once, and only what lies around them is read.
     """
     repair = fill_holes(image, mask, method, source, axes, rng, workers=workers, progress=progress, **options)
-    return repair.array() if _in_memory(image) else repair.lazy()
+    return repair.lazy() if is_lazy(image) else repair.array()
 
 
 def extrapolate(
@@ -90,7 +90,7 @@ def extrapolate(
     is on the old image's grid. All else is as for `inpaint`.
     """
     repair = fill_margin(image, margin, method, source, axes, rng, workers=workers, progress=progress, **options)
-    return repair.array() if _in_memory(image) else repair.lazy()
+    return repair.lazy() if is_lazy(image) else repair.array()
 
 
 @dataclass(frozen=True)
@@ -191,10 +191,6 @@ def fill_margin(
     repair = fill_holes(padded, _frame(grown, axes, sides), method, source, axes, rng, **rest)
     repair.record.update(operation="extrapolate", margin=sides.tolist())
     return repair
-
-
-def _in_memory(image: Any) -> bool:
-    return isinstance(as_image(image), np.ndarray) and not hasattr(image, "dims")
 
 
 def _require_room(shape: tuple[int, ...], dtype: np.dtype) -> None:

@@ -17,7 +17,7 @@ from napari_priors.engine.axes import Array, as_image, resolve_axes
 from napari_priors.engine.memory import require_memory
 from napari_priors.engine.options import look_up
 from napari_priors.engine.version import __version__
-from napari_priors.engine.work import Progress, working
+from napari_priors.engine.work import Progress, in_stages, working
 from napari_priors.models.base import ImageModel, Seed, checked_rng, checked_shape
 from napari_priors.models.exemplar import Exemplar
 from napari_priors.models.gaussian.model import GaussianModel
@@ -111,18 +111,11 @@ def synthesize(
 ) -> np.ndarray:
     """A new texture like `image`: `fit`, then `ImageModel.sample`, whose parameters these are."""
     shape, rng = None if shape is None else checked_shape(shape), checked_rng(rng)
-    fitting, sampling = stages(progress)
+    fitting, sampling = in_stages(progress, FITTING_SHARE)
     fitted = fit(image, model, axes, region=region, workers=workers, progress=fitting, **options)
     return fitted.sample(
         shape, rng, tileable=tileable, dtype=dtype, workers=workers, progress=sampling, preview=preview
     )
-
-
-def stages(progress: Progress | None) -> tuple[Progress | None, Progress | None]:
-    """The progress of a fit, and that of the sample that follows it."""
-    if progress is None:
-        return None, None
-    return (lambda done: progress(FITTING_SHARE * done)), (lambda done: progress(done + FITTING_SHARE * (1 - done)))
 
 
 def load(path: str | os.PathLike[str]) -> ImageModel | NoiseModel:

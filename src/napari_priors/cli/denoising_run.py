@@ -11,20 +11,18 @@ import numpy as np
 
 import napari_priors as priors
 from napari_priors.api.denoisers import DENOISERS
-from napari_priors.api.denoising import STRENGTH, plan_denoising
+from napari_priors.api.denoising import MEASURING_SHARE, STRENGTH, plan_denoising
 from napari_priors.cli.cluster import cluster_blocks
 from napari_priors.cli.common import progress_bar, with_axes
 from napari_priors.engine.options import checked_options
 from napari_priors.engine.version import __version__
-from napari_priors.engine.work import working
+from napari_priors.engine.work import in_stages, working
 from napari_priors.files.batch import Inputs, Job, fingerprint
 from napari_priors.files.formats import read_image, write_image
 from napari_priors.files.lazy import LazyArray
 
 if TYPE_CHECKING:
     from distributed import Client
-
-MEASURING_SHARE = 0.05
 
 
 class DenoisingRun:
@@ -78,17 +76,18 @@ class DenoisingRun:
                 raise FileExistsError(f"{job.output} exists, and {difference}; pass --overwrite to replace it")
         image = with_axes(image, self._axes).with_voxel_size(self._spacing)
         with progress_bar(label) as progress:
+            measuring, denoising = in_stages(progress, MEASURING_SHARE)
             plan = plan_denoising(
                 image.data,
                 axes=image.axes,
                 spacing=self._spacing or image.voxel_size(),
                 workers=workers,
-                progress=lambda done: progress(done * MEASURING_SHARE),
+                progress=measuring,
                 **self._arguments | self._models,
             )
             record = plan.record() | request | ({"previous": image.record} if image.record else {})
             job.output.parent.mkdir(parents=True, exist_ok=True)
-            with working(workers, lambda done: progress(MEASURING_SHARE + done * (1 - MEASURING_SHARE))) as work:
+            with working(workers, denoising) as work:
                 result = LazyArray(plan.shape, plan.dtype, lambda region: plan.read(region, work))
                 blocks = cluster_blocks(plan, client, work) if client else plan.blocks(work)
                 write_image(job.output, replace(image, data=result, record=record), overwrite=overwrite, blocks=blocks)

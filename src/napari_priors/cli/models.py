@@ -28,6 +28,7 @@ from napari_priors.cli.common import (
 )
 from napari_priors.engine.options import look_up
 from napari_priors.engine.values import cast
+from napari_priors.engine.work import in_stages
 from napari_priors.files.batch import fingerprint
 from napari_priors.files.formats import check_writable, check_writable_name, read_image, write_image
 from napari_priors.files.image import ImageFile
@@ -103,7 +104,7 @@ def synthesize(
             shape = shape[1], shape[0]
         inputs = exemplar.sources if exemplar else [source] if source else []
         guard_output(output, inputs, overwrite)
-        fitting, sampling = synthesis.stages(progress)
+        fitting, sampling = in_stages(progress, synthesis.FITTING_SHARE)
         if exemplar:
             kind = model or synthesis.DEFAULT_MODEL
             fitted = synthesis.fit(exemplar.data, kind, exemplar.axes, workers=workers, progress=fitting, **options)

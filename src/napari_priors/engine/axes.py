@@ -44,6 +44,11 @@ def as_image(image: Any) -> Array:
     return image
 
 
+def is_lazy(image: Any) -> bool:
+    """Whether a verb answers this input with a dask array: it does for dask, zarr and xarray."""
+    return hasattr(image, "dims") or not isinstance(as_image(image), np.ndarray)
+
+
 def resolve_axes(shape: tuple[int, ...], axes: str | None) -> str:
     """One checked letter per axis. By default a last axis of length 3 or 4 is colour, and leading axes are `Q`."""
     if axes is None:

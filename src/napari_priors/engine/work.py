@@ -154,6 +154,12 @@ class Work:
         return self.map(run, zip(queue, self.split(*[1] * len(queue)), strict=True))
 
 
+def in_stages(progress: Progress | None, first: float) -> tuple[Progress, Progress]:
+    """The progress of two calls in a row, of which the first takes this share."""
+    report = progress or (lambda _: None)
+    return lambda done: report(first * done), lambda done: report(first + (1 - first) * done)
+
+
 def _available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

@@ -18,6 +18,10 @@ def finest(layer: Layer) -> Array:
     return as_image(layer.data[0] if layer.multiscale else layer.data)
 
 
+def in_memory(data: object) -> bool:
+    return isinstance(data, np.ndarray) and not isinstance(data, np.memmap)
+
+
 def require_image(layer: object) -> None:
     if not isinstance(layer, Image):
         raise TypeError(f"an Image layer is needed; got {type(layer).__name__}")

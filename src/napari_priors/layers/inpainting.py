@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from napari.layers import Image, Labels, Shapes
 
 from napari_priors.api.inpainting import Repair, Seed, fill_holes, fill_margin
 from napari_priors.engine.work import Progress, working
 from napari_priors.layers.calibration import layer_axes
-from napari_priors.layers.geometry import finest, require_image
+from napari_priors.layers.geometry import finest, in_memory, require_image
 from napari_priors.layers.masks import marks_on
 from napari_priors.layers.results import result_layer
 
@@ -106,7 +105,3 @@ def repaired_layer(image: Image, repair: Repair) -> Image:
         levels = [repair.fills.reduced(level.shape).lazily_over(level) for level in list(image.data)[1:]]
         return result_layer(image, [repair.lazy(), *levels], suffix, record, multiscale=True, **settings)
     return result_layer(image, repair.array() if in_memory(repair.image) else repair.lazy(), suffix, record, **settings)
-
-
-def in_memory(data: object) -> bool:
-    return isinstance(data, np.ndarray) and not isinstance(data, np.memmap)

@@ -11,9 +11,9 @@ import numpy as np
 from napari.layers import Image, Labels, Shapes
 from numpy.typing import DTypeLike
 
-from napari_priors.api.synthesis import DEFAULT_MODEL, fit, sample_record, stages
+from napari_priors.api.synthesis import DEFAULT_MODEL, FITTING_SHARE, fit, sample_record
 from napari_priors.engine.chunks import as_dask
-from napari_priors.engine.work import Progress
+from napari_priors.engine.work import Progress, in_stages
 from napari_priors.layers.calibration import layer_axes
 from napari_priors.layers.geometry import finest, require_image
 from napari_priors.layers.masks import marks_on
@@ -64,7 +64,7 @@ def synthesize(
     if model is None:
         own = layer is not None and region is None and isinstance(model_of(layer), ImageModel)
         model = model_of(layer) if own else DEFAULT_MODEL
-    fitting, sampling = stages(progress)
+    fitting, sampling = in_stages(progress, FITTING_SHARE)
     record: dict[str, Any] = {}
     if region is not None and (layer is None or isinstance(model, ImageModel)):
         raise ValueError("a region marks what a model is fitted to, so it needs a layer and the name of a model")

@@ -6,7 +6,7 @@ import html
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from magicgui.widgets import CheckBox, ComboBox, PushButton, Widget
+from magicgui.widgets import CheckBox, ComboBox, PushButton, SpinBox, Widget
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QLabel, QPushButton, QVBoxLayout, QWidget
 
@@ -31,6 +31,14 @@ def button(text: str, tooltip: str, action: Callable[[], object]) -> PushButton:
     control = PushButton(text=text, tooltip=tooltip)
     control.changed.connect(pressed)
     return control
+
+
+def seed_box() -> SpinBox:
+    return SpinBox(label="Seed", tooltip="The same seed gives the same result.", min=0, max=2**31 - 1)
+
+
+def next_seed(box: SpinBox) -> None:
+    box.value = (box.value + 1) % (box.max + 1)
 
 
 def choice(label: str, tooltip: str, choices: Iterable[Any], value: Any = None) -> ComboBox:

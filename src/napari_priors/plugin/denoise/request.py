@@ -12,18 +12,17 @@ import numpy as np
 import psutil
 from napari.layers import Image
 
-from napari_priors.api.denoising import Denoising
+from napari_priors.api.denoising import MEASURING_SHARE, Denoising
 from napari_priors.engine.chunks import as_dask
-from napari_priors.engine.work import Progress, working
+from napari_priors.engine.work import Progress, in_stages, working
 from napari_priors.files.formats import open_image
 from napari_priors.layers.denoising import denoised_layer, plan_for, removed_noise
-from napari_priors.layers.geometry import finest
+from napari_priors.layers.geometry import finest, in_memory
 from napari_priors.layers.saving import save_blocks
 from napari_priors.noise.model import NoiseModel
 from napari_priors.plugin.common.script import layer_script
 
 LARGEST_FROM_LAZY_BYTES = 1 << 30
-MEASURING_SHARE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +39,14 @@ class Request:
         """Whether the result should go to disk rather than into memory. Bad settings are refused here."""
         plan, image = plan_for(self.layer, noise=1.0, **self.settings), finest(self.layer)
         size = prod(plan.shape) * plan.dtype.itemsize * (1 + self.with_removed_noise)
-        lazy = isinstance(image, np.memmap) or not isinstance(image, np.ndarray)
-        return size > psutil.virtual_memory().available / 2 or (lazy and size > LARGEST_FROM_LAZY_BYTES)
+        return size > psutil.virtual_memory().available / 2 or (not in_memory(image) and size > LARGEST_FROM_LAZY_BYTES)
 
     def run(self, path: Path | None, progress: Progress) -> list[Image]:
         """The new layers, the denoised one last. A result that is streamed to `path` is shown from there."""
-        noise = self.measure(lambda done: progress(MEASURING_SHARE * done))
+        measuring, denoising = in_stages(progress, MEASURING_SHARE)
+        noise = self.measure(measuring)
         plan = plan_for(self.layer, noise=noise, **self.settings)
-        with working(progress=lambda done: progress(MEASURING_SHARE + (1 - MEASURING_SHARE) * done)) as work:
+        with working(progress=denoising) as work:
             if path is not None:
                 save_blocks(self.layer, path, plan, plan.blocks(work), overwrite=True)
             result = denoised_layer(self.layer, plan, plan.read(None, work) if path is None else _reopened(path, plan))

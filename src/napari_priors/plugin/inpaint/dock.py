@@ -16,14 +16,12 @@ from napari_priors.layers.calibration import layer_axes
 from napari_priors.layers.inpainting import repair_holes, repair_margin, repaired_layer
 from napari_priors.layers.masks import LABEL
 from napari_priors.layers.provenance import record_of
-from napari_priors.plugin.common.controls import Note, Row, button, choice
+from napari_priors.plugin.common.controls import Note, Row, button, choice, next_seed, seed_box
 from napari_priors.plugin.common.dock import Dock
 from napari_priors.plugin.common.options import OptionsForm
 from napari_priors.plugin.common.result_buttons import ResultButtons
 from napari_priors.plugin.common.script import layer_script
 from napari_priors.plugin.inpaint.new_mask import add_mask
-
-LARGEST_SEED = 2**31 - 1
 
 
 class InpaintDock(Dock):
@@ -69,7 +67,7 @@ class InpaintDock(Dock):
 
     def _add_sections(self) -> None:
         self.mask_options, self.method_options = OptionsForm({"grow": GROW, "label": LABEL}), OptionsForm()
-        self.seed = SpinBox(label="Seed", tooltip="The same seed gives the same fill.", min=0, max=LARGEST_SEED)
+        self.seed = seed_box()
         self.axes = LineEdit(label="Axes", tooltip="A letter per axis, such as ZCYX. Channels (C) are filled alike.")
         self.section("Options", self.mask_options, self.method_options, self.seed, self.axes)
         self.margin = SpinBox(label="Margin", tooltip="Pixels to add on each side.", value=32, min=1, max=10_000)
@@ -121,7 +119,7 @@ class InpaintDock(Dock):
 
     def try_another(self) -> None:
         if self._attempt:
-            self.seed.value = (self.seed.value + 1) % LARGEST_SEED
+            next_seed(self.seed)
             self._run(self._attempt[0], self.result.layer)
 
     def _run(self, verb: str, replaced: Image | None = None) -> None:

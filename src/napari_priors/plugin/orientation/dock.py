@@ -5,20 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from magicgui.widgets import SpinBox
 from napari.components import ViewerModel
 from napari.layers import Image, Layer
 
 from napari_priors.engine.options import options_of
 from napari_priors.layers import orientation
-from napari_priors.plugin.common.controls import Row, button
+from napari_priors.plugin.common.controls import Row, button, seed_box
 from napari_priors.plugin.common.dock import Dock
-from napari_priors.plugin.common.layer_choice import TEMPORARY
+from napari_priors.plugin.common.live_layer import Draft
 from napari_priors.plugin.common.options import OptionsForm
 from napari_priors.plugin.common.result_buttons import ResultButtons
 from napari_priors.plugin.common.runner import Run
 from napari_priors.plugin.common.script import layer_script
-from napari_priors.plugin.planes import LiveLayer, plane_in_view
+from napari_priors.plugin.planes import plane_in_view
 from napari_priors.statistics.reconstruction import reconstruct_from_orientation
 
 MOST_PIXELS = 2048**2
@@ -32,7 +31,7 @@ class OrientationDock(Dock):
         self.lines_button = button(
             "Draw lines", "Add lines along the edges, longer where they are stronger.", self.draw
         )
-        self.seed = SpinBox(label="Seed", tooltip="Another number gives another shuffle.", min=0, max=2**31 - 1)
+        self.seed = seed_box()
         self.angles_button = button(
             "Orientations",
             "Shuffle the edges' directions, and keep their strengths.",
@@ -51,10 +50,7 @@ class OrientationDock(Dock):
         self.section("Image from orientation alone", self.options, self.rebuild_button, expanded=True)
         self.form.add(self.result_buttons)
         self.lock_while_busy(self.lines_button, self.angles_button, self.magnitudes_button, self.rebuild_button)
-        self.draft = LiveLayer(self.viewer)
-        self.runner.busy_changed.connect(self.draft.clear)
-        self.removed.connect(self.draft.clear)
-        self.listen(self.viewer.layers.events.removed, self._stop_with_draft)
+        self.draft = Draft(self)
 
     def draw(self) -> None:
         self._add("Measuring", orientation.orientation_lines, self.line_options.values())
@@ -78,13 +74,4 @@ class OrientationDock(Dock):
             self.result_buttons.offer(layer if isinstance(layer, Image) else None, script)
             self.status.setText(note)
 
-        self.start(doing, job, done, layers=[image], show=self._show_draft)
-
-    def _show_draft(self, make_layer: Callable[[], Image]) -> None:
-        layer = make_layer()
-        layer.name, layer.metadata[TEMPORARY] = f"{layer.name} (converging)", True
-        self.draft.show(layer)
-
-    def _stop_with_draft(self, event: Any) -> None:
-        if event.value is self.draft.layer:
-            self.cancel()
+        self.start(doing, job, done, layers=[image], show=self.draft.update)

@@ -17,10 +17,11 @@ from napari_priors.layers.pyramid_format import save_pyramid
 from napari_priors.plugin.common.controls import button
 from napari_priors.plugin.common.dock import Dock
 from napari_priors.plugin.common.errors import notifying
+from napari_priors.plugin.common.live_layer import LiveLayer
 from napari_priors.plugin.common.options import OptionsForm
 from napari_priors.plugin.common.result_buttons import ResultButtons
 from napari_priors.plugin.common.script import call, literal
-from napari_priors.plugin.planes import LiveLayer, plane_in_view
+from napari_priors.plugin.planes import plane_in_view
 from napari_priors.plugin.pyramid.gains import GainsTable
 from napari_priors.plugin.pyramid_files import SUFFIX
 

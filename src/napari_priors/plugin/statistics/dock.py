@@ -22,9 +22,9 @@ from napari_priors.plugin.common.controls import Note, button, choice
 from napari_priors.plugin.common.dock import Dock
 from napari_priors.plugin.common.errors import notify, notifying
 from napari_priors.plugin.common.layer_choice import TEMPORARY
+from napari_priors.plugin.common.live_layer import LiveLayer
 from napari_priors.plugin.common.options import OptionsForm
 from napari_priors.plugin.common.runner import Run
-from napari_priors.plugin.planes import LiveLayer
 from napari_priors.plugin.plot import PlotWidget
 from napari_priors.statistics.chart import Chart
 from napari_priors.statistics.plane import as_plane

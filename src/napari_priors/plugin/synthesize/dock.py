@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -17,17 +16,15 @@ from napari_priors.layers.planes import whole_plane
 from napari_priors.layers.provenance import model_of, record_of
 from napari_priors.layers.synthesis import synthesize
 from napari_priors.models.base import ImageModel
-from napari_priors.plugin.common.controls import Note, Row, Section, button, choice
+from napari_priors.plugin.common.controls import Note, Row, Section, button, choice, next_seed, seed_box
 from napari_priors.plugin.common.dock import Dock
-from napari_priors.plugin.common.layer_choice import TEMPORARY
+from napari_priors.plugin.common.live_layer import Draft
 from napari_priors.plugin.common.options import OptionsForm
 from napari_priors.plugin.common.result_buttons import ResultButtons
 from napari_priors.plugin.common.script import layer_script
-from napari_priors.plugin.planes import LiveLayer
 
 CARRIED = "this layer's model"
 CLOUDS = "1/f noise"
-SEEDS = 2**31
 
 
 class SynthesizeDock(Dock):
@@ -43,7 +40,7 @@ class SynthesizeDock(Dock):
             SpinBox(value=512, min=1, max=65536, step=64, tooltip=f"The new image's {side}, in pixels.")
             for side in ("height", "width")
         )
-        self.seed = SpinBox(label="Seed", min=0, max=SEEDS - 1, step=1, tooltip="The same seed gives the same image.")
+        self.seed = seed_box()
         self.tileable = CheckBox(text="Tileable", tooltip="Make opposite edges join, so that copies show no seam.")
         self.run_button = button(
             "Synthesize",
@@ -64,14 +61,11 @@ class SynthesizeDock(Dock):
         self.section("Options", self.options)
         self._match_section = Section("How closely the statistics were met", self.match)
         self.form.add(self._match_section)
-        self.draft = LiveLayer(self.viewer)
+        self.draft = Draft(self)
         self._same_exemplar = False
 
         self.image.changed.connect(self._list_models)
         self.model.changed.connect(self._show_model)
-        self.runner.busy_changed.connect(self.draft.clear)
-        self.removed.connect(self.draft.clear)
-        self.listen(self.viewer.layers.events.removed, self._stop_with_draft)
         self.listen(self.viewer.layers.events.inserted, self._choose_if_opened)
         self._show_misfit({})
         self._list_models()
@@ -115,7 +109,7 @@ class SynthesizeDock(Dock):
         self._synthesize(replacing=None)
 
     def try_another(self) -> None:
-        self.seed.value = (self.seed.value + 1) % SEEDS
+        next_seed(self.seed)
         # The result of another exemplar is finished work, and no attempt at this one.
         self._synthesize(replacing=self.result_buttons.layer if self._same_exemplar else None)
 
@@ -144,18 +138,9 @@ class SynthesizeDock(Dock):
             lambda run: synthesize(*arguments, **options, progress=run.progress, show=run.show),
             done,
             layers=[image, region],
-            show=self._show_draft,
+            show=self.draft.update,
         )
 
     def _show_misfit(self, misfit: dict[str, float]) -> None:
         self.match.setText("\n".join(f"{name.replace('_', ' ')}: {error:.1%} off" for name, error in misfit.items()))
         self.form.set_shown(self._match_section, bool(misfit))
-
-    def _show_draft(self, make_layer: Callable[[], Image]) -> None:
-        layer = make_layer()
-        layer.name, layer.metadata[TEMPORARY] = f"{layer.name} (converging)", True
-        self.draft.show(layer)
-
-    def _stop_with_draft(self, event: Any) -> None:
-        if event.value is self.draft.layer:
-            self.cancel()
