@@ -38,7 +38,7 @@ def seed_box() -> SpinBox:
 
 
 def next_seed(box: SpinBox) -> None:
-    box.value = (box.value + 1) % (box.max + 1)
+    box.value = box.value + 1 if box.value < box.max else 0
 
 
 def choice(label: str, tooltip: str, choices: Iterable[Any], value: Any = None) -> ComboBox:
