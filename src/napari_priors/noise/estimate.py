@@ -10,12 +10,15 @@ from napari_priors.noise.curve import VarianceCurve
 from napari_priors.noise.curve_fit import fit_curve, measure_variances
 from napari_priors.noise.flat_power import SIDE, ends_in_shot_noise, measure_power
 from napari_priors.noise.grain import WHITE, Channels, block_power, mean_variance, rescaled
-from napari_priors.noise.grain_fit import falls_off, fit_blurred, fit_unblurred, is_noise, with_margin
+from napari_priors.noise.grain_fit import falls_off, fit_blurred, fit_unblurred, is_noise, white_floor, with_margin
 from napari_priors.noise.plane import Evidence, PlaneNoise
+from napari_priors.noise.texture import is_texture
 
 SMALL_SIDE = 8
 # A spectrum is not fitted to fewer blocks than this.
 LEAST_BLOCKS = 4
+# Under a texture lies anything from no noise to the most that fits; this share of it is assumed.
+NOISE_UNDER_TEXTURE = 0.5
 
 
 def estimate_plane(
@@ -81,6 +84,9 @@ def _fit(small: Blocks, large: Blocks, marked: Blocks | None, certain: bool) -> 
         else:
             channels, explained = fit_unblurred(power)
             assumed, explained = channels, explained or small.pulses
+        if not certain and len(channels[0]) > 1 and is_texture(large):
+            assumed = channels = tuple(white_floor(NOISE_UNDER_TEXTURE * flat, power.count) for flat in power.flat)
+            explained = False
         level = mean_variance(channels)
         assumed = tuple(rescaled(grains, 1 / level) for grains in assumed)
         powers, shares = power.flat.reshape(-1, SIDE, SIDE) / level, power.shares

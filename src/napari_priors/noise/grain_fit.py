@@ -32,6 +32,8 @@ def _cells() -> np.ndarray:
 
 CELLS = _cells()
 CELL_RADIUS = CELLS @ RADIUS
+# The lower the frequency, the likelier that power above the fit is picture.
+DOUBT = (5 / CELL_RADIUS) ** 2
 
 
 def falls_off(power: FlatPower) -> bool:
@@ -98,12 +100,17 @@ def fit_unblurred(power: FlatPower) -> tuple[Channels, bool]:
 
     If it does not, they hold detail, and this is the most white noise that could hide under it.
     """
-    channels, verdicts, doubt = [], [], (5 / CELL_RADIUS) ** 2
+    channels, verdicts = [], []
     for flat in power.flat:
-        grains = _fit(flat, power.count, WHITE + ONE_AXIS, doubt)
+        grains = _fit(flat, power.count, WHITE + ONE_AXIS, DOUBT)
         verdicts.append(_misfit(flat, grains, 8, np.inf) < 0.12 + 0.5 / np.sqrt(power.count))
-        channels.append(_simplified(grains, power.count) if verdicts[-1] else _fit(flat, power.count, WHITE, doubt + 1))
+        channels.append(_simplified(grains, power.count) if verdicts[-1] else white_floor(flat, power.count))
     return tuple(channels), bool(verdicts[0])
+
+
+def white_floor(power: np.ndarray, count: float) -> tuple[Grain, ...]:
+    """The most white noise that could hide under one channel's detail."""
+    return _fit(power, count, WHITE, DOUBT + 1)
 
 
 def _fit(power: np.ndarray, count: float, choices: tuple[Grain, ...], doubt: np.ndarray) -> tuple[Grain, ...]:
