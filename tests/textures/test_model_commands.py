@@ -29,6 +29,14 @@ def test_fit_then_synthesize_equals_one_step_and_the_function(run):
         assert (image.record["rng"], image.record["model"]["kind"]) == (4, "wavelet-joint")
 
 
+def test_a_model_of_a_white_is_zero_scan_makes_no_negative(run):
+    tifffile.imwrite("scan.tif", np.random.default_rng(0).integers(0, 20, (16, 16), np.uint8), photometric="miniswhite")
+    run("fit scan.tif -o scan.prior --model pixel")
+    run("synthesize scan.prior -o saved.png")
+    run("synthesize scan.tif -o direct.png --model pixel")
+    assert min(iio.imread("saved.png").min(), iio.imread("direct.png").min()) > 235
+
+
 def test_a_plane_of_a_hyperstack_keeps_its_channels_and_pixel_size(run):
     stack = np.random.default_rng(0).integers(0, 5000, (3, 2, 16, 16), np.uint16)
     tifffile.imwrite("z.tif", stack, imagej=True, resolution=(4, 4), metadata={"axes": "ZCYX", "unit": "um"})

@@ -67,6 +67,9 @@ def fit(
         guard_output(output, source.sources, overwrite)
         if model == "noise" and options:
             raise TypeError(f"noise has no options; got {', '.join(options)}")
+        if source.white_is_zero and model != "noise":  # A model holds no such flag, so it learns the picture as shown.
+            values = np.asarray(source.data)
+            source = replace(source, data=~values if values.dtype.kind in "iu" else -values)
         with progress_bar(image.name) as progress:
             function = estimate_noise if model == "noise" else partial(synthesis.fit, model=model)
             fitted = function(source.data, axes=source.axes, workers=workers, progress=progress, **options)
