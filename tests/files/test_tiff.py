@@ -182,6 +182,12 @@ def test_any_pixel_size_survives_tiffs_fractions(tmp_path, size):
     assert open_image(tmp_path / "a.tif").spacing == pytest.approx(image.spacing, rel=1e-6, abs=0)
 
 
+def test_a_scans_resolution_in_centimetres_reaches_a_png(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", STACK[0, 0], resolution=(300 / 2.54, 600 / 2.54), resolutionunit="CENTIMETER")
+    with Image.open(copied(tmp_path / "a.tif", "a.png")) as picture:
+        assert picture.info["dpi"] == pytest.approx((300, 600), rel=1e-4)
+
+
 WRITERS = {
     "imagej": lambda path: write_hyperstack(path, STACK),
     "ome": lambda path: tifffile.imwrite(path, STACK, ome=True, metadata={"axes": "TCYX"}),

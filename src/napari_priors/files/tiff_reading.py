@@ -25,6 +25,8 @@ KEPT_TAGS = (271, 272, 306, 315, 33432, 33550, 33922, 34264, 34735, 34736, 34737
 DESCRIBING_TAGS = (270, 320, 50839)
 SIDE_PICTURES = ("thumbnail", "label", "macro", "overview")
 JPEG_COMPRESSIONS = (6, 7, 33003, 33005, 33007, 34712, 34892)
+# In dots per inch. Anything finer is a microscope's pixel size, and no print resolution.
+FINEST_SCAN = 20_000
 
 
 def open_tiff(path: Path, number: int | None = None) -> ImageFile:
@@ -156,6 +158,8 @@ def _with_tags(image: ImageFile, page: tifffile.TiffPage) -> ImageFile:
     if min(page.resolution) > 0 and page.resolutionunit == RESUNIT.CENTIMETER:
         fields["spacing"] = {axis: 1 / dots for axis, dots in zip("XY", page.resolution, strict=True)}
         fields["units"] = dict.fromkeys("XY", "centimeter")
+        if 2.54 * max(page.resolution) < FINEST_SCAN:
+            fields["dpi"] = tuple(2.54 * dots for dots in page.resolution)
     elif min(page.resolution) > 1 and page.resolutionunit == RESUNIT.INCH:
         fields["dpi"] = page.resolution
     tags = [
