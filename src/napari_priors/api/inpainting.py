@@ -20,10 +20,10 @@ from napari_priors.engine.axes import Array, as_image, colour_count, is_lazy, re
 from napari_priors.engine.chunks import as_dask
 from napari_priors.engine.memory import require_memory
 from napari_priors.engine.options import checked_options, look_up
+from napari_priors.engine.seeds import Seed, whole_seed
 from napari_priors.engine.version import __version__
 from napari_priors.engine.work import Progress, Work, working
 
-Seed = int | np.random.Generator | None
 BYTES_PER_FILLED_PIXEL = 64
 
 
@@ -124,7 +124,7 @@ def fill_holes(
 ) -> Repair:
     """The work of `inpaint`, with its record and where each pixel came from. Masks may also be `Marks`."""
     function = look_up(INPAINTERS, method).function
-    options, seed, image = checked_options(method, function, options), _seed(rng), as_image(image)
+    options, seed, image = checked_options(method, function, options), whole_seed(rng), as_image(image)
     shape, axes = tuple(image.shape), resolve_axes(image.shape, axes)
     with working(workers, progress) as work:
         marks = Marks.missing_in(image, axes, work) if mask is None else as_marks(mask, "mask", shape, axes, work)
@@ -195,14 +195,6 @@ def fill_margin(
 
 def _require_room(shape: tuple[int, ...], dtype: np.dtype) -> None:
     require_memory(prod(shape) * dtype.itemsize, "the result", "pass dask.array.from_array(image) for a lazy one")
-
-
-def _seed(rng: Seed) -> int:
-    if rng is None or isinstance(rng, np.random.Generator):
-        return int(np.random.default_rng(rng).integers(2**31))
-    if not isinstance(rng, Integral) or rng < 0:
-        raise ValueError(f"rng must be a whole number from 0 up, a numpy.random.Generator or None; got {rng!r}")
-    return int(rng)
 
 
 def _sides(margin: Any) -> np.ndarray:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from napari_priors.engine.axes import Array, as_image, colour_count, resolve_axes
 from napari_priors.engine.memory import require_memory
+from napari_priors.engine.seeds import Seed, checked_rng
 from napari_priors.engine.values import float_type
 from napari_priors.engine.work import Progress, Work, working
 from napari_priors.noise.colour import is_photograph
@@ -148,7 +149,7 @@ def add_noise(
     offset: float = 0.0,
     width: float | tuple[float, float] = 1.0,
     axes: str | None = None,
-    rng: int | np.random.Generator | None = 0,
+    rng: Seed = 0,
 ) -> np.ndarray:
     """A copy of `image` with simulated noise, in floating point, neither rounded nor clipped. Alpha is kept.
 
@@ -173,7 +174,7 @@ def add_noise(
     if not all(0 <= value <= 100 for value in widths.values()):
         raise ValueError(f"width must be from 0 to 100 pixels; got {width}")
     require_memory(32 * prod(image.shape), "adding noise", "add it to a part of the image")
-    generator = np.random.default_rng(rng)
+    generator = checked_rng(rng)
     result = np.array(image[...], float_type(image.dtype))
     values = result[tuple(slice(colour_count(image.shape, axes) if a == "S" else None) for a in axes)]
     if kind == "poisson-gaussian":

@@ -16,9 +16,10 @@ from scipy import ndimage
 from napari_priors.engine.axes import Array, as_image, resolve_axes
 from napari_priors.engine.memory import require_memory
 from napari_priors.engine.options import look_up
+from napari_priors.engine.seeds import Seed, checked_rng
 from napari_priors.engine.version import __version__
 from napari_priors.engine.work import Progress, in_stages, working
-from napari_priors.models.base import ImageModel, Seed, checked_rng, checked_shape
+from napari_priors.models.base import ImageModel, checked_shape
 from napari_priors.models.exemplar import Exemplar
 from napari_priors.models.gaussian.model import GaussianModel
 from napari_priors.models.gsm.model import GsmModel

@@ -160,6 +160,11 @@ def in_stages(progress: Progress | None, first: float) -> tuple[Progress, Progre
     return lambda done: report(first * done), lambda done: report(first + (1 - first) * done)
 
 
+def held_at(progress: Progress | None, fraction: float) -> Progress:
+    """The progress of a short step before or after the main one: it stands still, but can cancel."""
+    return lambda _: progress and progress(fraction)
+
+
 def _available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

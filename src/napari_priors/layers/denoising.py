@@ -15,7 +15,7 @@ from napari_priors.engine.axes import Array
 from napari_priors.engine.chunks import as_dask
 from napari_priors.engine.memory import require_memory
 from napari_priors.engine.values import float_type
-from napari_priors.engine.work import Progress, working
+from napari_priors.engine.work import Progress, held_at, working
 from napari_priors.layers.calibration import layer_axes, layer_spacing
 from napari_priors.layers.geometry import finest, require_image
 from napari_priors.layers.provenance import carried, model_of, record_of
@@ -41,16 +41,11 @@ def denoise(
     The arguments are those of `napari_priors.denoise`. `axes` and `spacing` default to the layer's or its file's,
     and `noise` or `prior` may be a layer that carries a model. The new layer carries the noise model that was used.
     """
-    plan = plan_for(layer, method, noise, axes, strength, workers=workers, progress=_silent(progress), **options)
+    plan = plan_for(layer, method, noise, axes, strength, workers=workers, progress=held_at(progress, 0.0), **options)
     if not isinstance(plan.image, np.ndarray):
         return denoised_layer(layer, plan, plan.lazy())
     with working(workers, progress) as work:
         return denoised_layer(layer, plan, plan.read(None, work))
-
-
-def _silent(progress: Progress | None) -> Progress | None:
-    """Reports nothing done, but can still cancel."""
-    return progress and (lambda _: progress(0.0))
 
 
 def plan_for(

@@ -6,8 +6,9 @@ from typing import Any
 
 from napari.layers import Image, Labels, Shapes
 
-from napari_priors.api.inpainting import Repair, Seed, fill_holes, fill_margin
-from napari_priors.engine.work import Progress, working
+from napari_priors.api.inpainting import Repair, fill_holes, fill_margin
+from napari_priors.engine.seeds import Seed
+from napari_priors.engine.work import Progress, held_at, working
 from napari_priors.layers.calibration import layer_axes
 from napari_priors.layers.geometry import finest, in_memory, require_image
 from napari_priors.layers.masks import marks_on
@@ -68,7 +69,7 @@ def repair_holes(
     require_image(image)
     if mask is None and (label is not None or grow):
         raise ValueError("label and grow need a mask layer; got None")
-    with working(1, progress and (lambda _: progress(0))) as work:
+    with working(1, held_at(progress, 0.0)) as work:
         marks = None if mask is None else marks_on(image, mask, label=label, grow=grow, work=work)
         allowed = None if source is None else marks_on(image, source, work=work)
     return fill_holes(

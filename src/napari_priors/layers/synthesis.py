@@ -13,7 +13,8 @@ from numpy.typing import DTypeLike
 
 from napari_priors.api.synthesis import DEFAULT_MODEL, FITTING_SHARE, fit, sample_record
 from napari_priors.engine.chunks import as_dask
-from napari_priors.engine.work import Progress, in_stages
+from napari_priors.engine.seeds import Seed
+from napari_priors.engine.work import Progress, held_at, in_stages
 from napari_priors.layers.calibration import layer_axes
 from napari_priors.layers.geometry import finest, require_image
 from napari_priors.layers.masks import marks_on
@@ -21,7 +22,7 @@ from napari_priors.layers.models import sample_layer_data
 from napari_priors.layers.planes import complete, marked_box, plane_record
 from napari_priors.layers.provenance import model_of
 from napari_priors.layers.results import result_layer
-from napari_priors.models.base import ImageModel, Seed
+from napari_priors.models.base import ImageModel
 from napari_priors.models.layout import MOST_CHANNELS
 
 
@@ -88,7 +89,7 @@ def synthesize(
     sample = fitted.sample(
         shape, rng, tileable=tileable, dtype=dtype, workers=workers, progress=sampling, preview=preview, **options
     )
-    if misfit := fitted.misfit(sample, workers=workers, progress=progress and (lambda _: progress(1))):
+    if misfit := fitted.misfit(sample, workers=workers, progress=held_at(progress, 1.0)):
         record["misfit"] = misfit
     return layer_of(sample)
 

@@ -16,6 +16,7 @@ from numpy.typing import DTypeLike
 
 from napari_priors.engine.memory import require_memory
 from napari_priors.engine.options import Option, options_of
+from napari_priors.engine.seeds import Seed, checked_rng
 from napari_priors.engine.work import Progress, Work, working
 from napari_priors.models.exemplar import Exemplar
 from napari_priors.models.layout import Layout
@@ -25,7 +26,6 @@ from napari_priors.transforms.periodic import periodic_component
 
 PREVIEW_SHARE = 0.1  # Of the time, at most.
 
-Seed = int | np.random.Generator | None
 Statistics = dict[str, np.ndarray]
 Conversion = Callable[[np.ndarray], np.ndarray]
 
@@ -212,10 +212,3 @@ def checked_shape(shape: Any) -> tuple[int, int]:
     if len(sides) != 2 or not all(isinstance(side, Integral) and 1 <= int(side) < 2**31 for side in sides):
         raise ValueError(f"shape is rows and columns alone, two whole numbers of at least 1; got {shape!r}")
     return int(sides[0]), int(sides[1])
-
-
-def checked_rng(rng: Seed) -> np.random.Generator:
-    try:
-        return np.random.default_rng(rng)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"rng must be a whole number of at least 0, or a NumPy generator; got {rng!r}") from None

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 
 from napari_priors.engine.options import look_up
+from napari_priors.engine.seeds import Seed, checked_rng
 from napari_priors.models.gsm.neighbourhoods import CENTRE, SIZE, stationary_covariances
 from napari_priors.models.gsm.simulation import measured_width, root_multiplier
 from napari_priors.models.wavelet_marginal.generalized_gaussian import GeneralizedGaussian, fit_generalized_gaussian
@@ -80,9 +81,9 @@ class PairMixture:
     def fit(cls, pairs: np.ndarray) -> PairMixture:
         return cls(pairs @ pairs.T / pairs.shape[1], measured_width(pairs[0]))
 
-    def simulate(self, count: int, rng: int | np.random.Generator | None = 0) -> np.ndarray:
+    def simulate(self, count: int, rng: Seed = 0) -> np.ndarray:
         """Two rows of `count` values."""
-        generator = np.random.default_rng(rng)
+        generator = checked_rng(rng)
         gaussian = generator.multivariate_normal((0, 0), self.covariance, count, check_valid="ignore").T
         return gaussian * root_multiplier(generator.standard_normal(count), self.width)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from napari_priors.engine.memory import require_memory
 from napari_priors.engine.options import Option, checked_options, look_up
+from napari_priors.engine.seeds import Seed, checked_rng
 from napari_priors.engine.work import Progress, working
 from napari_priors.statistics.plane import Scales, as_plane, default_scales, filled
 from napari_priors.transforms.pyramid import SteerablePyramid, steerable_pyramid
@@ -19,11 +20,11 @@ def randomize_gradients(
     part: Literal["orientation", "magnitude"] = "orientation",
     *,
     scales: Scales = None,
-    rng: int | np.random.Generator | None = 0,
+    rng: Seed = 0,
 ) -> np.ndarray:
     """The grey image with its gradients' orientations, or their magnitudes, shuffled within each scale."""
     shuffled = look_up({"magnitude": 0, "orientation": 1}, part, "part")
-    plane, generator = as_plane(image), np.random.default_rng(rng)
+    plane, generator = as_plane(image), checked_rng(rng)
     pyramid = _two_bands(plane, scales)
     for level in pyramid.bands:
         polar = [np.hypot(*level), np.arctan2(level[1], level[0])]

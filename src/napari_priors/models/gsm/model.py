@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 from scipy import fft
 
+from napari_priors.engine.seeds import Seed, checked_rng
 from napari_priors.engine.work import Work
-from napari_priors.models.base import Canvas, Seed, Statistics, checked_rng
+from napari_priors.models.base import Canvas, Statistics
 from napari_priors.models.exemplar import Exemplar
 from napari_priors.models.gsm import simulation
 from napari_priors.models.gsm.neighbourhoods import MOST_SAMPLES, SIZE

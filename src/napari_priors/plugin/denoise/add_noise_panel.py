@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from magicgui.widgets import SpinBox
 from napari.layers import Image
 
 from napari_priors.api.noise import NOISE_KINDS
 from napari_priors.layers.noise import add_noise
-from napari_priors.plugin.common.controls import Form, button, choice
+from napari_priors.plugin.common.controls import Form, button, choice, seed_box
 from napari_priors.plugin.common.dock import Dock
 from napari_priors.plugin.common.layer_choice import LayerChoice
 from napari_priors.plugin.common.options import number_box, number_in
@@ -40,7 +39,7 @@ class AddNoisePanel(Form):
         self.gain = number_box("Gain", f"Counts per photon; by default {GAIN:.0%} of the displayed range.")
         self.offset = number_box("Offset", "The camera's counts in the dark.", empty="0")
         self.grain = number_box("Grain width", "The blur of the noise, in pixels.", empty="1")
-        self.seed = SpinBox(label="Seed", tooltip="Another number gives other noise of the same kind.", max=2**31 - 1)
+        self.seed = seed_box()
         self.button = button("Add noise", "Add a noisy copy of the image, to try the methods on.", self.add_noise)
         super().__init__(self.kind, self.sigma, self.gain, self.offset, self.grain, self.seed, self.button)
         self._dock, self._image, self._axes, self._added = dock, image, axes, added

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from napari_priors.engine.work import working
+from napari_priors.engine.work import held_at, working
 from napari_priors.layers.comparison import Trial, compare
 from napari_priors.layers.geometry import central_part, region_in_view
 from napari_priors.plugin.common.controls import Form, button
@@ -41,7 +41,7 @@ class ComparePanel(Form):
         region = central_part(region_in_view(self._dock.viewer, request.layer, settings["axes"]), LARGEST_SIDE)
 
         def job(run: Run) -> list[Trial]:
-            noise, trials = request.measure(lambda _: run.progress(0)), []
+            noise, trials = request.measure(held_at(run.progress, 0.0)), []
             with working(progress=run.progress) as work:
                 for trial in compare(request.layer, region, reference, work, noise=noise, **settings):
                     trials.append(trial)
