@@ -19,7 +19,7 @@ TOE = 0.004
 
 def camera(picture: np.ndarray, dice: Dice) -> Exposure:
     """A photograph of `picture`: developed plainly from a raw file, or smoothed and sharpened as cameras do."""
-    in_camera = dice.chance(0.55)
+    in_camera = dice.chance(0.62)
     brightness = dice.scale(0.02, 1) if dice.chance(0.5) else dice.uniform(0.7, 1.2)
     light = brightness * ((picture * (1 - TOE ** (1 / GAMMA)) + TOE ** (1 / GAMMA)) ** GAMMA - TOE).clip(0)
     if dice.chance(0.4):
@@ -32,7 +32,7 @@ def camera(picture: np.ndarray, dice: Dice) -> Exposure:
             exposure = sharpened(exposure, dice).linear(lambda image: image.clip(0, 1))
     if dice.chance(0.08):
         exposure = enlarged(exposure, dice, 2)
-    return compressed(exposure, dice) if dice.chance(0.55 if in_camera else 0.1) else rounded(exposure, 1 / 255)
+    return compressed(exposure, dice) if dice.chance(0.7 if in_camera else 0.1) else rounded(exposure, 1 / 255)
 
 
 def film(picture: np.ndarray, dice: Dice) -> Exposure:
@@ -113,16 +113,24 @@ def _smoothed(exposure: Exposure, dice: Dice) -> Exposure:
     noise[1:] = dice.uniform(0.5, 1) * smooth + dice.scale(0.02, 0.5) * (noise[1:] - smooth)
     truth[1:] = blur(truth[1:], dice.uniform(0.5, 1.3))
 
-    smooth = blur(noise[0], dice.scale(0.5, 2))
-    fine = noise[0] - smooth
-    kept = dice.scale(0.1, 1)
-    if dice.chance(0.7):
-        # The filter sees the noisy image, so it spares the strongest noise as well as the edges.
-        guide = truth[0] + dice.uniform(0, 1) * noise[0]
-        contrast = blur(np.square(guide - blur(guide, 1.5)), dice.uniform(0.4, 1.5))
-        kept = kept + (1 - kept) * contrast / (contrast + dice.scale(1, 12) * fine.var() + 1e-12)
-    noise[0] = smooth + kept * fine
-    if dice.chance(0.5):
-        noise[0] = blur(noise[0], dice.uniform(0.3, 0.7))
+    noise[0], smoothed_truth = _luminance_smoothed(noise[0], truth[0], dice)
+    if dice.chance(0.8):  # The cleverest filters spare faint detail. Most take it with the noise.
+        truth[0] = smoothed_truth
     truth = np.tensordot(FROM_YCC, truth, 1).clip(0, 1)
     return Exposure((truth + np.tensordot(FROM_YCC, noise, 1)).clip(0, 1), truth)
+
+
+def _luminance_smoothed(noise: np.ndarray, truth: np.ndarray, dice: Dice) -> np.ndarray:
+    """Both after a filter that weakens what is fine, or only what is fine and faint."""
+    both = np.stack([noise, truth])
+    smooth = blur(both, dice.scale(0.5, 2))
+    fine = both - smooth
+    kept: float | np.ndarray = dice.scale(0.1, 1)
+    if dice.chance(0.7):
+        # The filter sees the noisy image, so it spares the strongest noise as well as the edges.
+        noise_detail, detail = both - blur(both, 1.5)
+        noise_detail *= dice.uniform(0, 1)
+        powers = np.stack([np.square(detail + noise_detail), np.square(detail) + noise_detail.var()])
+        contrast = blur(powers, dice.uniform(0.4, 1.5))
+        kept = kept + (1 - kept) * contrast / (contrast + dice.scale(1, 12) * fine[0].var() + 1e-12)
+    return blur(smooth + kept * fine, dice.uniform(0.3, 0.7) * dice.chance(0.5))

@@ -44,7 +44,18 @@ def white_noise(picture: np.ndarray, dice: Dice) -> Exposure:
     return rounded(exposure.curved(lambda image: image.clip(0, 1)), 1 / 255) if dice.chance(0.1) else exposure
 
 
+def white_noise_on_grain(picture: np.ndarray, dice: Dice) -> Exposure:
+    """The picture has a grain of its own, which only the hint tells from the noise: so a given sigma is obeyed."""
+    sigma = dice.scale(1.5, 20) / 255
+    grain = blur(dice.white(*picture.shape), *dice.uniform(0, 0.8, 2))
+    grain += dice.uniform(0, 1) * (grain[0] - grain)
+    truth = picture + sigma * dice.scale(0.3, 2.5) * grain / grain.std()
+    return Exposure(truth + sigma * dice.white(*picture.shape), truth)
+
+
 def nearly_clean(picture: np.ndarray, dice: Dice) -> Exposure:
+    if dice.chance(0.15):  # Computed, or averaged over many frames.
+        return Exposure(picture + dice.scale(0.02, 0.5) / 255 * dice.white(*picture.shape), picture)
     exposure = Exposure(picture + dice.scale(0.1, 2.5) / 255 * dice.white(*picture.shape), picture)
     return compressed(exposure, dice) if dice.chance(0.1) else rounded(exposure, 1 / 255)
 
@@ -108,31 +119,33 @@ _GREY = (
     (_recorded(microscope, Scenes.micrograph), 46, 36),
     (_recorded(partial(microscope, spreads=WIDE_SPREAD), Scenes.micrograph), 0, 20),
     (_recorded(scarce_photons, Scenes.micrograph), 2, 8),
-    (_recorded(white_noise, Scenes.grey_picture), 38, 10),
+    (_recorded(white_noise, Scenes.grey_picture), 38, 13),
     (_recorded(white_noise, Scenes.micrograph), 3, 1),
-    (_recorded(white_noise, _grey_texture), 3, 7),
+    (_recorded(white_noise, _grey_texture), 4, 12),
+    (_recorded(white_noise_on_grain, Scenes.grey_picture), 7, 0),
     (_recorded(film, Scenes.grey_picture), 3, 6),
     (_recorded(film, _grey_texture), 0.5, 1),
     (_recorded(nearly_clean, Scenes.grey_picture), 0, 8),
-    (_recorded(nearly_clean, Scenes.micrograph), 0, 1.5),
-    (_recorded(nearly_clean, _grey_texture), 0, 28),
+    (_recorded(nearly_clean, Scenes.micrograph), 0, 4),
+    (_recorded(nearly_clean, _grey_texture), 0, 24),
     (_recorded(partial(microscope, spreads={"none": 1}), _granules), 0, 10),
-    (_recorded(nearly_clean, _graphics), 0, 4),
+    (_recorded(nearly_clean, _graphics), 0, 5),
     (grey_photograph, 3, 4),
     (one_colour_of_a_camera, 0, 10),
     (difference_of_planes, 4, 0),
 )
 _COLOUR = (
-    (_recorded(camera, _camera_scene), 58, 56),
+    (_recorded(camera, _camera_scene), 66, 56),
     (_recorded(camera, _painted_wall), 4, 6),
     (_recorded(camera, stained_slide), 4, 3),
     (_recorded(camera, Scenes.texture), 2, 3),
     (_recorded(white_noise, Scenes.picture), 26, 10),
-    (_recorded(white_noise, Scenes.texture), 2, 2),
+    (_recorded(white_noise, Scenes.texture), 2, 3),
+    (_recorded(white_noise_on_grain, Scenes.picture), 4, 0),
     (_recorded(film, Scenes.picture), 5, 8),
     (_recorded(microscope, lambda scenes, dice: scenes.picture(dice) ** 2), 3, 3),
     (_recorded(nearly_clean, Scenes.picture), 0, 12),
-    (_recorded(nearly_clean, Scenes.texture), 0, 6),
+    (_recorded(nearly_clean, Scenes.texture), 0, 9),
 )
 GREY, GAUGED_GREY = ({row[0]: row[column] for row in _GREY} for column in (1, 2))
 COLOUR, GAUGED_COLOUR = ({row[0]: row[column] for row in _COLOUR} for column in (1, 2))

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from training import drawings, specimens
+from training import drawings, specimens, surfaces
 from training.draws import Dice, blur, resized, turn, unit_range
 
 SIDE = 128
@@ -24,6 +24,7 @@ DRAWINGS = {
     "rough_surface": 400,
     "fibres": 300,
     "pebbles": 60,
+    "distant": 1500,
 }
 
 
@@ -49,10 +50,10 @@ class Scenes:
             picture = (dice.random((3, 1, 1)) * specimens.glow(dice, SIDE)).astype(np.float32)
         else:
             picture = self._drawn(dice, kind)
-        if dice.chance(0.14):
+        if dice.chance(0.18):
             picture = self._with_pattern(dice, picture)
         if soft:
-            picture = blur(picture, dice.uniform(0.3, 0.9))
+            picture = _through_a_lens(picture, dice)
         if dice.chance(0.3):
             picture = picture[dice.permutation(3)]
         return picture.clip(0, 1)
@@ -62,6 +63,13 @@ class Scenes:
 
     def texture(self, dice: Dice) -> np.ndarray:
         """Fine detail from wall to wall, which is the hardest thing to tell from noise."""
+        return self.distant_texture(dice) if dice.chance(0.5) else self._near_texture(dice)
+
+    def distant_texture(self, dice: Dice) -> np.ndarray:
+        """From so far off that its parts are two or three pixels wide, and its histograms nearly Gaussian."""
+        return self._drawn(dice, "distant")
+
+    def _near_texture(self, dice: Dice) -> np.ndarray:
         kind = dice.pick(
             {"photo": 9, "real": 2, "dead_leaves": 2, "rough_surface": 3, "weave": 1.5, "fibres": 3, "pebbles": 3}
         )
@@ -106,10 +114,18 @@ class Scenes:
     def _real_micrograph(self, dice: Dice, reduction: float) -> np.ndarray:
         return _detailed_crop(dice, self._micrographs[dice.integers(len(self._micrographs))], SIDE, reduction)
 
+    def _swatch(self, dice: Dice) -> np.ndarray:
+        """A small piece of one material."""
+        kind = dice.pick({"photo": 10, "dead_leaves": 2, "rough_surface": 2, "fibres": 3, "pebbles": 2})
+        if kind == "photo":
+            return max((self._photo(dice, 64, dice.scale(1, 2.5)) for _ in range(16)), key=surfaces.busy_throughout)
+        return unit_range(self._drawn(dice, kind))
+
     def _with_pattern(self, dice: Dice, picture: np.ndarray) -> np.ndarray:
-        pattern = self._drawn(dice, dice.pick({"weave": 3, "rough_surface": 2}))
+        pattern = self._drawn(dice, dice.pick({"weave": 3, "rough_surface": 2, "distant": 3})).mean(axis=0)
+        pattern = (pattern - pattern.mean()) / (pattern.std() + 1e-6)
         where = dice.field(SIDE, dice.scale(12, 40)) > (dice.normal(0, 0.6) if dice.chance(0.7) else -9)
-        cloth = blur(picture, dice.scale(0.5, 12)) * (1 + dice.scale(0.05, 0.45) * pattern)
+        cloth = blur(picture, dice.scale(0.5, 12)) * (1 + dice.scale(0.03, 0.45) * pattern)
         return picture + blur(where.astype(np.float32), 0.6) * (cloth - picture)
 
     def _drawn(self, dice: Dice, kind: str) -> np.ndarray:
@@ -121,6 +137,8 @@ class Scenes:
         dice = Dice(self._seed, list(DRAWINGS).index(kind), number)
         if kind == "dead_leaves":
             return drawings.dead_leaves(dice, DRAWN_SIDE, self._photo(dice, SIDE, 3))
+        if kind == "distant":
+            return surfaces.seen_from_afar(self._swatch(dice), dice, DRAWN_SIDE)
         draw: Callable[[Dice, int], np.ndarray] = getattr(drawings, kind, None) or getattr(specimens, kind)
         return draw(dice, DRAWN_SIDE).reshape(-1, DRAWN_SIDE, DRAWN_SIDE)
 
@@ -128,6 +146,15 @@ class Scenes:
 def as_grey(picture: np.ndarray, dice: Dice) -> np.ndarray:
     grey = np.tensordot(dice.dirichlet([3, 6, 2]).astype(np.float32), picture, 1)[None]
     return 1 - grey if dice.chance(0.15) else grey
+
+
+def _through_a_lens(picture: np.ndarray, dice: Dice) -> np.ndarray:
+    """Never quite sharp, and often out of focus in part or throughout."""
+    sharp = blur(picture, dice.uniform(0.4, 1))
+    if dice.chance(0.6):
+        return sharp
+    defocus = 1 / (1 + np.exp(2 * dice.field(SIDE, 40) - dice.uniform(0, 4)))
+    return sharp + defocus * (blur(picture, dice.scale(1, 4)) - sharp)
 
 
 def _read(path: Path, mode: str) -> np.ndarray:
