@@ -2,29 +2,26 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from napari_priors.api.denoising import volumes
+from napari_priors.api.denoising.batching import Batch, Batching
 from napari_priors.api.denoising.hot_pixels import remove_hot_pixels
 from napari_priors.api.denoising.stabilised import denoise_stabilised
 from napari_priors.api.denoising.stacking import Stacking
 from napari_priors.api.denoising.table import Denoiser
-from napari_priors.engine.axes import colour_count
 from napari_priors.engine.missing import continued, is_missing_or_padding, with_nan
-from napari_priors.engine.tiles import Region, relative
+from napari_priors.engine.tiles import Region
 from napari_priors.engine.values import float_type
 from napari_priors.engine.work import Work
 from napari_priors.models.learned.movies import Movie, Place
 from napari_priors.noise.local import LocalNoise, local_noise
 from napari_priors.noise.local_means import at_least
-from napari_priors.noise.model import Colours, NoiseModel
+from napari_priors.noise.model import NoiseModel
 from napari_priors.noise.plane import PlaneNoise, as_colours
 from napari_priors.noise.simulation import simulated
 
@@ -32,16 +29,6 @@ from napari_priors.noise.simulation import simulated
 LARGEST_RATIO = 1e7
 # Of the way to the input's extremes, so that rounding while tiles are blended cannot carry a value past them.
 FARTHEST = 1 - 1e-6
-
-
-class _Batch(NamedTuple):
-    """The part of a tile that goes to the denoiser in one call."""
-
-    samples: slice
-    row: int  # Along the stack's second axis.
-    planes: list[int]
-    model: PlaneNoise
-    movie: Movie | None  # The planes that help these.
 
 
 @dataclass(frozen=True)
@@ -76,62 +63,24 @@ class Correction:
         correction = np.zeros(values.shape, float_type(values.dtype))
         if not (self.strength or self.hot_pixels):
             return correction
-        source, target = self._by_sample(values), self._by_sample(correction)
+        batching = Batching(self.noise, self.shape, self.axes, self.stacking)
+        source, target = batching.by_sample(values), batching.by_sample(correction)
 
-        def correct(batch: _Batch, part: Work) -> None:
+        def correct(job: tuple[Batch, Movie | None], part: Work) -> None:
+            batch, movie = job
             place = batch.samples, batch.row, batch.planes
-            target[place] = self._correct(source[place].astype(np.float64, order="C"), batch, part)
+            target[place] = self._correct(source[place].astype(np.float64, order="C"), batch, movie, part)
 
-        work.map_parts(correct, list(self._batches(source, region, block)))
+        jobs: list[tuple[Batch, Movie | None]] = []
+        for batches in batching.groups(source.shape[2], region, block):
+            movie = self._movie(source[batches[0].samples], batches[0].model) if self._is_movie else None
+            jobs += [(batch, movie) for batch in batches]
+        work.map_parts(correct, jobs)
         return correction
 
-    def _by_sample(self, tile: np.ndarray) -> np.ndarray:
-        """A view as (samples, planes across, planes along, rows, columns); a tile's other axes have length 1."""
-        samples = self.axes.index("S") if "S" in self.axes else None
-        kept = [samples, self.stacking.across, self.stacking.along, self.axes.index("Y"), self.axes.index("X")]
-        order = [axis for axis in kept if axis is not None]
-        shape = [1 if axis is None else tile.shape[axis] for axis in kept]
-        return np.moveaxis(tile, order, range(len(order))).reshape(shape)
-
-    def _batches(self, source: np.ndarray, region: Region, block: Region) -> Iterator[_Batch]:
-        """The block's planes, in runs that do not depend on how many the block holds."""
-        along, together = self.stacking.along, self.stacking.together
-        own = [range(part.start, part.stop) for part in relative(block, region)]
-        rows, planes = (range(1) if axis is None else own[axis] for axis in (self.stacking.across, along))
-        if together is None:
-            yield from self._by_colours(source, self._noises(region, 0), [(0, range(source.shape[2]))])
-            return
-        runs: dict[Colours, list[tuple[int, Sequence[int]]]] = defaultdict(list)
-        for row, start in product(rows, planes[::together]):
-            alike = defaultdict(list)
-            for plane in range(start, min(start + together, planes.stop)):
-                alike[self._noises(region, plane)].append(plane)
-            for noises, members in alike.items():
-                runs[noises].append((row, members))
-        for noises, each in runs.items():
-            yield from self._by_colours(source, noises, each)
-
-    def _noises(self, region: Region, plane: int) -> Colours:
-        """The noise of this one of a tile's planes."""
-        starts = [part.start + plane * (axis == self.stacking.along) for axis, part in enumerate(region)]
-        number = 0
-        for letter, start, length in zip(self.axes, starts, self.shape, strict=True):
-            number = number * length + start if letter == "Q" else number
-        channel = starts[self.axes.index("C")] if "C" in self.axes else 0
-        return self.noise.select(number, channel, colour_count(self.shape, self.axes))
-
-    def _by_colours(
-        self, source: np.ndarray, noises: Colours, runs: Sequence[tuple[int, Sequence[int]]]
-    ) -> Iterator[_Batch]:
-        first = 0
-        for model in noises:
-            samples = slice(first, first := first + model.count)
-            movie = None
-            if self._is_movie:
-                read = partial(self._neighbour, source[samples], model)
-                movie = Movie(read, source.shape[1:3], self.stacking.reach, model)
-            if model.spectra or model.adaptive:
-                yield from (_Batch(samples, row, list(planes), model, movie) for row, planes in runs)
+    def _movie(self, source: np.ndarray, model: PlaneNoise) -> Movie:
+        """The planes that help one another."""
+        return Movie(partial(self._neighbour, source, model), source.shape[1:3], self.stacking.reach, model)
 
     def _neighbour(self, source: np.ndarray, model: PlaneNoise, place: Place) -> np.ndarray:
         """A plane as it may help others: NaN wherever it has no data, or no noise."""
@@ -148,7 +97,7 @@ class Correction:
     def _is_absurd(self, values: np.ndarray, typical: float, model: PlaneNoise) -> np.ndarray | bool:
         return bool(model.spectra) and np.abs(values - typical) > LARGEST_RATIO * model.unit * (self.strength or 1)
 
-    def _correct(self, values: np.ndarray, batch: _Batch, work: Work) -> np.ndarray | float:
+    def _correct(self, values: np.ndarray, batch: Batch, movie: Movie | None, work: Work) -> np.ndarray | float:
         skipped = is_missing_or_padding(values)
         if skipped.all():
             return 0.0
@@ -164,19 +113,19 @@ class Correction:
             values = np.stack(list(map(continued, values, skipped)))
         result = _without_hot_pixels(values, noise.model) if self.hot_pixels else values
         if self.strength:
-            result = self._denoise(result, noise, np.all(skipped, axis=0), batch, work)
+            result = self._denoise(result, noise, np.all(skipped, axis=0), batch, movie, work)
         return np.where(skipped, 0, _within_range(result, values, self.stacking.together is None) - values)
 
     def _denoise(
-        self, values: np.ndarray, noise: LocalNoise, empty: np.ndarray, batch: _Batch, work: Work
+        self, values: np.ndarray, noise: LocalNoise, empty: np.ndarray, batch: Batch, movie: Movie | None, work: Work
     ) -> np.ndarray:
         """Denoise finite `values`, which have no noise of their own where they are `empty`."""
         if empty.any():
             channels = [simulated(spectrum, empty.shape, seed) for seed, spectrum in enumerate(noise.model.spectra)]
             values = values + as_colours(np.stack(channels)) * noise.sigmas(values) * empty
         noise = replace(noise, gains=noise.gains * self.strength)
-        if batch.movie:
-            return batch.movie.denoise((batch.row, batch.planes[0]), values, noise, work)
+        if movie:
+            return movie.denoise((batch.row, batch.planes[0]), values, noise, work)
         if self._is_volume:
             return volumes.denoise_volume(values, noise, self.stacking.plane_distance, work)
         if self.denoiser.learned:
