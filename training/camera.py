@@ -60,24 +60,39 @@ def _sensor(light: np.ndarray, dice: Dice, gain: float) -> Exposure:
     matrix = (matrix * [dice.uniform(1.2, 2.4), 1, dice.uniform(1.3, 2.6)]).astype(np.float32)
     raw = np.tensordot(np.linalg.inv(matrix), light, 1).clip(0)
 
-    rows, columns = np.indices(light.shape[1:]) + dice.integers(2, size=(2, 1, 1))
-    sites = rows % 2 + columns % 2 == np.arange(3)[:, None, None]
+    sites = _bayer_sites(light.shape[1:], dice)
     mosaic = (raw * sites).sum(axis=0)
     read = gain * dice.scale(0.5, 5)
     noise = np.sqrt(gain * mosaic + read**2) * dice.white(*mosaic.shape)
     if dice.chance(0.15):
         noise += read * dice.scale(0.03, 0.25) * dice.white(len(mosaic), 1)
-    noise = np.tensordot(matrix, _demosaicked(noise, mosaic + noise, sites, dice), 1)
+    noise = np.tensordot(matrix, _demosaicked(noise, mosaic + noise, sites, dice, simple=dice.chance(0.15)), 1)
     return Exposure(light + noise, light)
 
 
-def _demosaicked(noise: np.ndarray, mosaic: np.ndarray, sites: np.ndarray, dice: Dice) -> np.ndarray:
-    """Anything from bilinear interpolation to Hamilton and Adams's, which follows edges and borrows between colours."""
+def one_demosaicked_colour(noise: np.ndarray, dice: Dice) -> np.ndarray:
+    """A plane of white `noise` after a microscope's colour camera, which interpolates and does nothing else."""
+    sites = _bayer_sites(noise.shape, dice)
+    channel = dice.integers(3)
+    noise = np.where(sites[channel], 1, dice.scale(0.3, 1.3)).astype(np.float32) * noise
+    return _demosaicked(noise, noise, sites, dice, simple=dice.chance(0.6))[channel]
+
+
+def _bayer_sites(shape: tuple[int, ...], dice: Dice) -> np.ndarray:
+    rows, columns = np.indices(shape) + dice.integers(2, size=(2, 1, 1))
+    return rows % 2 + columns % 2 == np.arange(3)[:, None, None]
+
+
+def _demosaicked(noise: np.ndarray, mosaic: np.ndarray, sites: np.ndarray, dice: Dice, simple: bool) -> np.ndarray:
+    """Anything from bilinear interpolation to Hamilton and Adams's, which follows edges and borrows between colours.
+
+    If `simple`, green borrows nothing from the others.
+    """
     borrowing = 1.0 if dice.chance(0.7) else dice.uniform(0, 1)
-    taps = np.array([0, 0.5, 0, 0.5, 0]) + borrowing * np.array([-0.25, 0, 0.5, 0, -0.25])
+    taps = np.array([0, 0.5, 0, 0.5, 0]) + (not simple) * borrowing * np.array([-0.25, 0, 0.5, 0, -0.25])
     down, across = (ndimage.correlate1d(noise, taps, axis, mode="mirror") for axis in (0, 1))
     share_down: float | np.ndarray = 0.5
-    if dice.chance(0.6):
+    if dice.chance(0.25 if simple else 0.6):
         bends = (np.abs(ndimage.correlate1d(mosaic, [-1, -1, 2, 1, -1], axis, mode="mirror")) for axis in (0, 1))
         share_down = (blur(np.subtract(*bends), dice.uniform(0, 1.5)) < 0).astype(np.float32)
     green = np.where(sites[1], noise, across + share_down * (down - across))

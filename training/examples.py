@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_priors.networks.architectures import LEVEL_BLUR
+from napari_priors.networks.bands import SHARES, WIDTHS, band_powers, cells_of
 from napari_priors.networks.moments import CELL
-from napari_priors.noise.bands import SHARES, WIDTHS, band_powers, cells_of
 from napari_priors.noise.plane import decorrelated
 from training import drawings, specimens
 from training.camera import TO_YCC, camera, film
@@ -72,6 +72,13 @@ def one_colour_of_a_camera(scenes: Scenes, dice: Dice) -> Exposure:
     return camera(leaks * light ** dice.uniform(0.45, 1), dice).linear(lambda image: image[channel, None])
 
 
+def one_colour_in_the_dark(scenes: Scenes, dice: Dice) -> Exposure:
+    """Nothing but noise, which clipping at black and the tone curve make as lopsided as a texture."""
+    channel = dice.integers(3)
+    wall = dice.scale(0.1, 0.8) * _painted_wall(scenes, dice)
+    return camera(wall, dice).linear(lambda image: image[channel, None])
+
+
 def difference_of_planes(scenes: Scenes, dice: Dice) -> Exposure:
     """What a transform along a stack leaves in its higher terms: faint, signed change, in Gaussian noise."""
     light = scenes.micrograph(dice) if dice.chance(0.7) else scenes.grey_picture(dice)
@@ -117,13 +124,14 @@ def _camera_scene(scenes: Scenes, dice: Dice) -> np.ndarray:
 # Each source of examples, with its weight for a denoiser and for the gauge, which must also know when to find nothing.
 _GREY = (
     (_recorded(microscope, Scenes.micrograph), 46, 36),
-    (_recorded(partial(microscope, spreads=WIDE_SPREAD), Scenes.micrograph), 0, 20),
+    (_recorded(partial(microscope, spreads=WIDE_SPREAD), Scenes.micrograph), 0, 24),
+    (_recorded(partial(microscope, spreads={"mosaic": 1}), Scenes.micrograph), 0, 16),
     (_recorded(scarce_photons, Scenes.micrograph), 2, 8),
     (_recorded(white_noise, Scenes.grey_picture), 38, 13),
     (_recorded(white_noise, Scenes.micrograph), 3, 1),
     (_recorded(white_noise, _grey_texture), 4, 12),
     (_recorded(white_noise_on_grain, Scenes.grey_picture), 7, 0),
-    (_recorded(film, Scenes.grey_picture), 3, 6),
+    (_recorded(film, Scenes.grey_picture), 3, 10),
     (_recorded(film, _grey_texture), 0.5, 1),
     (_recorded(nearly_clean, Scenes.grey_picture), 0, 8),
     (_recorded(nearly_clean, Scenes.micrograph), 0, 4),
@@ -132,6 +140,7 @@ _GREY = (
     (_recorded(nearly_clean, _graphics), 0, 5),
     (grey_photograph, 3, 4),
     (one_colour_of_a_camera, 0, 10),
+    (one_colour_in_the_dark, 0, 8),
     (difference_of_planes, 4, 0),
 )
 _COLOUR = (

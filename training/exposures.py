@@ -12,6 +12,7 @@ from PIL import Image
 from training.draws import Dice, blur, resized
 
 LEAST_IN_BIN = 40
+JPEG_PAIRS = 4
 
 
 class Exposure(NamedTuple):
@@ -68,15 +69,26 @@ def sharpened(exposure: Exposure, dice: Dice) -> Exposure:
 
 
 def compressed(exposure: Exposure, dice: Dice) -> Exposure:
-    """Saved as JPEG from 0..1, with its blocks anywhere."""
-    offset = int(dice.integers(8))
-    pixels = np.pad(exposure.noisy, ((0, 0), (offset, 0), (offset, 0)), "edge")
-    pixels = (255 * pixels).round().clip(0, 255).astype(np.uint8).transpose(1, 2, 0)
-    file = io.BytesIO()
+    """Saved as JPEG from 0..1, with its blocks anywhere.
+
+    The truth loses the detail that such a file loses on average, or a network would learn to invent that detail.
+    """
     quality = round(100 - (dice.scale(1.5, 15) if dice.chance(0.5) else dice.uniform(10, 35)))
-    Image.fromarray(pixels.squeeze()).save(file, "JPEG", quality=quality, subsampling=int(dice.integers(3)))
-    decoded = np.atleast_3d(Image.open(file)).transpose(2, 0, 1)[:, offset:, offset:]
-    return Exposure(decoded.astype(np.float32) / 255, exposure.truth)
+    subsampling = int(dice.integers(3))
+
+    def saved(image: np.ndarray) -> np.ndarray:
+        top, left = dice.integers(16, size=2)
+        pixels = (255 * image).round().clip(0, 255).astype(np.uint8).transpose(1, 2, 0)
+        pixels = np.pad(pixels, ((top, 0), (left, 0), (0, 0)), "edge")
+        file = io.BytesIO()
+        Image.fromarray(pixels.squeeze()).save(file, "JPEG", quality=quality, subsampling=subsampling)
+        return np.atleast_3d(Image.open(file)).transpose(2, 0, 1)[:, top:, left:].astype(np.float32) / 255
+
+    # Noise carries faint detail through the quantiser. It is as strong a few pixels on, and cancels in pairs.
+    others = (np.roll(exposure.noise, dice.integers(2, 6, 2), (1, 2)) for _ in range(JPEG_PAIRS))
+    retakes = [(exposure.truth + sign * noise).clip(0, 1) for noise in others for sign in (1, -1)]
+    loss = np.mean([saved(retake) - retake for retake in retakes], axis=0)
+    return Exposure(saved(exposure.noisy), exposure.truth + loss)
 
 
 def rounded(exposure: Exposure, step: float) -> Exposure:

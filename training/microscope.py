@@ -7,12 +7,13 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import signal
 
+from training.camera import one_demosaicked_colour
 from training.draws import Dice, blur
 from training.exposures import Exposure, compressed, enlarged, rounded, sharpened
 
 # How often noise is spread over pixels in each way.
 ANY_SPREAD = {"none": 54, "lag": 14, "rows": 10, "blur": 16, "halo": 10}
-WIDE_SPREAD = {"rows": 1, "blur": 5}
+WIDE_SPREAD = {"rows": 2, "blur": 5}
 
 
 def microscope(light: np.ndarray, dice: Dice, spreads: Mapping[str, float] = ANY_SPREAD) -> Exposure:
@@ -87,6 +88,8 @@ def _spread(exposure: Exposure, dice: Dice, kind: str) -> Exposure:
     if kind == "lag":
         lag = dice.uniform(-0.15, 0.6) if dice.chance(0.6) else dice.uniform(0, 0.15)
         noise = signal.lfilter([1 - lag], [1, -lag], noise).astype(np.float32)
+    elif kind == "mosaic":
+        noise = np.stack([one_demosaicked_colour(plane, dice) for plane in noise])
     elif kind == "rows":
         noise = blur(noise, 0, dice.scale(0.35, 2.2))
     elif kind == "blur":

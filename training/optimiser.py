@@ -50,6 +50,7 @@ def _orthogonalised(matrix: torch.Tensor) -> torch.Tensor:
     """Newton-Schulz steps, taken on the small Gram matrix and applied to the tall matrix once."""
     if matrix.shape[0] < matrix.shape[1]:
         return _orthogonalised(matrix.T).T
+    matrix = matrix / (matrix.abs().max() + 1e-30)  # An idle layer's momentum decays until its square underflows.
     gram = matrix.T @ matrix
     largest = gram.norm() + 1e-30  # Bounds the largest eigenvalue.
     gram /= largest

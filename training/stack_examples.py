@@ -12,8 +12,8 @@ from scipy import fft
 from napari_priors.models.learned.neighbours import FARTHEST, Chance, Mean, Neighbour, merged, ring_means
 from napari_priors.models.learned.views import ACROSS, View, view
 from napari_priors.networks.architectures import LEVEL_BLUR, Beside, Layers, denoiser
+from napari_priors.networks.bands import SHARES, band_powers, cells_of
 from napari_priors.networks.moments import CELL
-from napari_priors.noise.bands import SHARES, band_powers, cells_of
 from training import stacks
 from training.draws import Dice, blur, turn
 from training.examples import as_estimated, sigma_curve, turned_powers, white_noise

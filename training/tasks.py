@@ -10,10 +10,10 @@ import numpy as np
 import torch
 
 from napari_priors.networks.architectures import LEAST_LOG_ERROR, Layers, denoiser, noise_gauge
+from napari_priors.networks.bands import SHARES
 from napari_priors.networks.inputs import WINDOW, in_unit_steps
 from napari_priors.networks.moments import CELL
 from napari_priors.networks.weights import read_weights
-from napari_priors.noise.bands import SHARES
 from napari_priors.noise.plane import decorrelated
 from training import damage, examples, stack_examples
 from training.draws import Dice, turn
@@ -55,7 +55,7 @@ def denoising_loss(layers: Layers, batch: Sequence[Example], dice: Dice) -> torc
 def gauging_loss(layers: Layers, batch: Sequence[Example], dice: Dice) -> torch.Tensor:
     """The likelihood of the true log sigma under a Laplace distribution, plus the error of the log spectrum."""
     # Telling texture from noise is one decision a crop, so most steps take many small crops.
-    side = SIDE if dice.chance(0.2) else SIDE // 2
+    side = SIDE if dice.chance(0.3) else SIDE // 2
     batch = batch[: len(batch) // 3] if side == SIDE else batch
     images = np.zeros((len(batch), side, side, 3), np.float32)
     variances = np.empty((len(batch), side // CELL, side // CELL, 3), np.float32)
@@ -112,9 +112,9 @@ def _grey_as_colour(run: Path) -> dict[str, np.ndarray]:
 
 
 TASKS = {
-    "gauge": Task(gauging_loss, [examples.GAUGED_GREY] * 3 + [examples.GAUGED_COLOUR] * 2, 19_000, 30, 8, 0.004),
-    "grey": Task(denoising_loss, [examples.GREY], 22_000, 10, 3, 0.008),
-    "colour": Task(denoising_loss, [examples.COLOUR], 9_000, 10, 5, 0.005, _grey_as_colour),
+    "gauge": Task(gauging_loss, [examples.GAUGED_GREY] * 3 + [examples.GAUGED_COLOUR] * 2, 55_000, 30, 6, 0.0035),
+    "grey": Task(denoising_loss, [examples.GREY], 32_000, 10, 3, 0.008),
+    "colour": Task(denoising_loss, [examples.COLOUR], 35_000, 10, 5, 0.005, _grey_as_colour),
     "movie": Task(
         stack_examples.stack_loss,
         [stack_examples.SOURCES],

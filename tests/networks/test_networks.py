@@ -6,7 +6,8 @@ from skimage import data
 
 from napari_priors.engine.work import Work
 from napari_priors.networks import inputs
-from napari_priors.networks.architectures import BANDS, denoiser, noise_gauge
+from napari_priors.networks.architectures import denoiser, noise_gauge
+from napari_priors.networks.bands import BANDS
 from napari_priors.networks.inference import PretrainedLayers
 from napari_priors.networks.weights import FOLDER, read_weights, write_weights
 

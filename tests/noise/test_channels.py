@@ -3,7 +3,7 @@
 import dask.array as da
 import numpy as np
 import pytest
-from noise_scenes import Instrument, blurred_noise, falls_short, rmse, scene
+from noise_scenes import Instrument, blurred_noise, rmse, scene
 from skimage import data
 
 import napari_priors as priors
@@ -49,7 +49,7 @@ def test_dim_end_planes_share_the_model_of_the_rest(axes):
     "sigmas",
     [
         [5, 20, 5, 2],
-        falls_short([5, 20, 5, 0], why="finds 0.21 in a clean plane"),
+        [5, 20, 5, 0],
         [5] * 11 + [20] * 7 + [5] * 3,
         [[5, 20]] * 15,
         [[5] * 15, [20] * 15],

@@ -35,7 +35,7 @@ def assert_is_camera(curve, tolerance=0.15):
     [
         (np.zeros((128, 128)), 0.6),
         (np.zeros((128, 128)), 1),
-        falls_short(data.camera(), 0.6, why="12% high: the grass counts as noise"),
+        (data.camera(), 0.6),
         (data.camera(), 1),
     ],
 )
@@ -76,7 +76,7 @@ def test_hot_pixels_hardly_change_the_sigma():
         lambda image, rng: np.pad(image, 3),
         lambda image, rng: image * ndimage.rotate(np.ones_like(image), 20, order=0, reshape=False),
         lambda image, rng: np.where(np.hypot(*np.indices(image.shape) - 90) < 60, 65535, image),
-        falls_short(with_hot_pixels, why="the variance of bright parts is 17% low"),
+        with_hot_pixels,
         lambda image, rng: np.where(rng.random(image.shape) < 0.03, np.nan, image),
         lambda image, rng: np.where(np.indices(image.shape)[0] < 150, np.inf, image),
         lambda image, rng: np.where(np.indices(image.shape)[0] < 150, -3.4e38, image),
@@ -87,7 +87,7 @@ def test_pixels_that_hold_no_measurement_are_ignored(damage):
     assert_is_camera(curve_of(damage(CAMERA.record(scene("cells")), np.random.default_rng(0))))
 
 
-@pytest.mark.parametrize("photons", [0.3, falls_short(0.02, why="the variance is a third high")])
+@pytest.mark.parametrize("photons", [0.3, 0.02])
 def test_zeros_among_photons_count(photons):
     counts = np.random.default_rng(0).poisson(photons, (256, 256))
     assert curve_of(counts)(np.array(photons)) == pytest.approx(photons, rel=0.1)
@@ -127,9 +127,6 @@ def test_noise_is_found_after_jpeg(quality):
     assert priors.estimate_noise(compressed).sigma == pytest.approx(np.std(compressed - 1.0 * data.camera()), rel=0.3)
 
 
-@pytest.mark.xfail(
-    strict=True, raises=AssertionError, reason="the spectrum leaves banding out; stripes=True removes it"
-)
 def test_banding_is_found():
     (noise,) = priors.estimate_noise(data.camera() + white((512, 512), 10) + white((512, 1), 5, 1)).select(0, 0, 1)
     covariance = noise.spectra[0].patch_covariance(6)[0].reshape(6, 6)
@@ -148,13 +145,13 @@ def dense_text():
     ("picture", "share"),
     [
         (data.grass, 0.25),
-        falls_short(data.gravel, 0.1, why="finds 0.12"),
+        (data.gravel, 0.1),
         (data.brick, 0.05),
         (data.astronaut, 0.03),
         falls_short(data.immunohistochemistry, 0.05, why="finds 0.12"),
         (data.checkerboard, 0.01),
-        falls_short(dense_text, 0.01, why="finds 0.017"),
-        falls_short(lambda: 255 - dense_text(), 0.01, why="finds 0.02"),
+        (dense_text, 0.01),
+        (lambda: 255 - dense_text(), 0.01),
         falls_short(lambda: scene("spots"), 0.03, why="finds 0.053"),
         falls_short(lambda: (255 * scene("spots")).astype(np.uint8), 0.03, why="finds 0.038"),
         falls_short(lambda: scene("cells"), 0.01, why="finds 0.025"),

@@ -8,7 +8,7 @@ from noise_scenes import Instrument, scene
 from scipy import fft, integrate
 
 import napari_priors as priors
-from napari_priors.noise.bands import expected_band_powers
+from napari_priors.networks.bands import expected_band_powers
 from napari_priors.noise.components import Component, spectrum_of
 from napari_priors.noise.curve import VarianceCurve
 from napari_priors.noise.simulation import correlated_noise

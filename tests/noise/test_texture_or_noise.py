@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from noise_scenes import Instrument, blurred_noise, falls_short, rmse
+from noise_scenes import Instrument, blurred_noise, rmse
 from skimage import data, transform
 
 import napari_priors as priors
@@ -12,14 +12,7 @@ def reduced(name, factor):
     return transform.downscale_local_mean(getattr(data, name)()[: 128 * factor, : 128 * factor], factor)
 
 
-FINE = [
-    ("gravel", 2),
-    *(
-        falls_short(name, factor, why="texture this fine passes for blurred noise")
-        for name in ("gravel", "grass")
-        for factor in (3, 4)
-    ),
-]
+FINE = [("gravel", 2), ("gravel", 3), ("gravel", 4), ("grass", 3), ("grass", 4)]
 
 
 @pytest.mark.parametrize(("name", "factor"), FINE)

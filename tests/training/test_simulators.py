@@ -6,11 +6,11 @@ from direct_layers import convolved
 from PIL import Image
 from skimage import data
 
-from napari_priors.noise.bands import SHARES
+from napari_priors.networks.bands import SHARES
 from training import examples
 from training.camera import camera
 from training.draws import Dice
-from training.exposures import Exposure
+from training.exposures import Exposure, compressed
 from training.gradients import weight_gradient
 from training.microscope import microscope
 from training.scenes import SIDE, Scenes
@@ -54,3 +54,21 @@ def test_the_gradient_of_the_weights_is_the_adjoint_of_convolution():
     change = rng.standard_normal((3, 3, 64, 64))
     expected = np.vdot(convolved(features, change), gradient)
     assert np.vdot(weight_gradient(features, gradient), change) == pytest.approx(expected, rel=1e-3)
+
+
+def test_the_truth_loses_the_detail_that_compression_always_takes():
+    colours = np.float32([0.01, -0.005, 0])[:, None, None] * (-1) ** np.indices((SIDE, SIDE)).sum(axis=0)
+    truth = (0.5 + colours).astype(np.float32)
+    exposures = [compressed(Exposure(truth, truth), Dice(seed)) for seed in range(10)]
+    erased = [each for each in exposures if np.ptp(each.noisy, axis=(1, 2)).max() == 0]
+    assert erased
+    assert max(each.truth.std(axis=(1, 2)).max() for each in erased) < 0.002
+
+
+def test_a_distant_texture_is_fine_and_fills_its_frame(scenes):
+    for seed in range(8):
+        plane = scenes.distant_texture(Dice(seed)).mean(axis=0)
+        steps = np.abs(np.diff(plane)) + np.abs(np.diff(plane, axis=0)).T
+        assert steps.mean() > 0.5 * plane.std()
+        quarters = [part.mean() for half in np.array_split(steps, 2) for part in np.array_split(half, 2, axis=1)]
+        assert min(quarters) > 0.4 * max(quarters)

@@ -11,16 +11,15 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from napari_priors.networks.bands import BANDS, cell_powers, cells_of
 from napari_priors.networks.inputs import beside_noise, halved, windows
-from napari_priors.networks.moments import cell_statistics
+from napari_priors.networks.moments import cell_statistics, window_statistics
 
 # A NumPy array or a PyTorch tensor.
 Tensor = Any
 
 # The sides of an input are multiples of this.
 SIDE_MULTIPLE = 32
-# A spectrum is told by the power in this many bands of frequency.
-BANDS = 16
 # The denoiser's sigmas are those of the image after a Gaussian blur this many pixels wide.
 LEVEL_BLUR = 1.5
 # Added to the error that the gauge expects, since its labels were no surer.
@@ -98,6 +97,9 @@ def denoiser(
     return _unfolded(layers.dense("head", features, 4 * channels))
 
 
+GAUGE_TURNS = 3
+
+
 class Reading(NamedTuple):
     """What the noise gauge makes of each image."""
 
@@ -116,23 +118,45 @@ def noise_gauge(layers: Layers, images: np.ndarray) -> Reading:
     fine = layers.residual("fine", filtered)
     coarse = layers.dense("stem1", layers.given(windows(halved(images))), 64)
     coarse = layers.residual("coarse", layers.dense("down1", _folded(fine), 64, add=coarse))
-    plain_contrasts, shapes = map(layers.given, cell_statistics(images[..., 0]))
-    contrasts = xp.concatenate([_pooled(abs(fine), 4), _pooled(abs(coarse), 2), plain_contrasts], axis=3)
-    logarithms = xp.log(contrasts + 1e-3)
-
+    plain_contrasts, shapes = cell_statistics(images[..., 0])
+    contrasts = [_pooled(abs(fine), 4), _pooled(abs(coarse), 2), layers.given(plain_contrasts)]
+    logarithms = xp.log(xp.concatenate(contrasts, axis=3) + 1e-3)
     level = logarithms.mean(axis=3, keepdims=True)
+    powers = layers.given(_detail_powers(images)) * xp.exp(-2 * level)
+    overall = layers.given(window_statistics(plain_contrasts, shapes))
+
     relative_level = level - level.mean(axis=(1, 2), keepdims=True)
-    features = xp.concatenate([2 * (logarithms - level), shapes, relative_level, xp.ones_like(level)], axis=3)
-    features = layers.residual("local", layers.dense("cells", features, 64))
-    for turn in range(2):
-        trust = xp.exp(layers.dense(f"head_trust{turn}", features, 1).clip(-8, 8))
+    seen = [2 * (logarithms - level), layers.given(shapes), relative_level, xp.ones_like(level)]
+    features = layers.dense("bands", _log_spectra(xp, powers) / 2, 64)
+    features = layers.residual("local", layers.dense("cells", xp.concatenate(seen, axis=3), 64, add=features))
+    for turn in range(GAUGE_TURNS):
+        # Each turn picks cells to trust, measures their spectrum, and tells all cells what it has found.
+        trust = layers.dense(f"head_trust{turn}", features, 1)
+        trust = xp.exp((trust - trust.mean(axis=(1, 2), keepdims=True)).clip(-10, 10))
+        measured = _log_spectra(xp, _weighted_mean(powers, trust))
+        evidence = layers.dense(f"evidence{turn}", xp.concatenate([measured, overall], axis=3), 128).clip(min=0)
         context = layers.dense(f"gather{turn}", _weighted_mean(features.clip(min=0), trust), 64).clip(min=0)
-        features = layers.residual(f"informed{turn}", features + layers.dense(f"context{turn}", context, 64))
+        context = layers.dense(f"context{turn}", context, 64, add=layers.dense(f"verdict{turn}", evidence, 64))
+        features = layers.residual(f"informed{turn}", features + context)
 
     log_errors = layers.dense("head_error", features, 1).clip(-8, 3) - 1
-    summary = _weighted_mean(features.clip(min=0), xp.exp(-log_errors))
-    spectra = layers.dense("head_spectrum", layers.dense("summary", summary, 96).clip(min=0), 3 * BANDS)
+    summary = layers.dense("summary", _weighted_mean(features.clip(min=0), xp.exp(-log_errors)), 96).clip(min=0)
+    spectra = layers.dense("head_measured", xp.concatenate([measured, evidence], axis=3), 3 * BANDS)
+    spectra = layers.dense("head_spectrum", summary, 3 * BANDS, add=spectra)
     return Reading(level + layers.dense("head_sigma", features, 3), log_errors, spectra.reshape(-1, 3, BANDS))
+
+
+def _detail_powers(images: np.ndarray) -> np.ndarray:
+    """For each cell, the power in each channel and band, but for its mean."""
+    powers = cell_powers(np.moveaxis(cells_of(np.moveaxis(images, 3, 1)), 1, 3))[..., 1:]
+    return powers.reshape(*powers.shape[:3], -1)
+
+
+def _log_spectra(xp: ModuleType, powers: Tensor) -> Tensor:
+    """The shape and the height of each channel's spectrum. Both are 0 for no power, as in a grey image's colour."""
+    logarithms = xp.log1p(300 * powers).reshape(*powers.shape[:3], 3, -1)
+    heights = logarithms.mean(axis=4, keepdims=True)
+    return xp.concatenate([logarithms - heights, heights / 3], axis=4).reshape(*powers.shape[:3], -1)
 
 
 def _blocks(layers: Layers, name: str, features: Tensor, count: int) -> Tensor:

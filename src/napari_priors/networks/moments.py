@@ -36,6 +36,18 @@ def cell_statistics(planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return contrasts.astype(np.float32), shapes.astype(np.float32)
 
 
+def window_statistics(contrasts: np.ndarray, shapes: np.ndarray) -> np.ndarray:
+    """For each image, what `cell_statistics` shows too faintly in one cell: (images, 1, 1, statistics).
+
+    These are the mean shapes, how much each contrast varies, and how it goes with brightness.
+    """
+    logarithms = np.log(contrasts + 1e-3)
+    logarithms -= logarithms.mean(axis=(1, 2), keepdims=True)
+    shapes, brightness = shapes[..., :-1], shapes[..., -1:]
+    terms = np.concatenate([shapes, 4 * np.square(logarithms), 2 * logarithms * brightness], axis=3)
+    return np.arcsinh(4 * terms.mean(axis=(1, 2), keepdims=True))
+
+
 @fast_kernel
 def _moments(padded: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """The mean magnitude, square, cube and fourth power of each response, in each cell."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_priors.noise.bands import expected_band_powers
+from napari_priors.networks.bands import expected_band_powers
 from napari_priors.noise.components import WHITE, Component, rescaled, spectrum_of
 from napari_priors.noise.curve import VarianceCurve
 from napari_priors.noise.local_means import spread

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from napari_priors.noise.bands import CENTRES, WIDTHS
+from napari_priors.networks.bands import CENTRES, WIDTHS
 from napari_priors.noise.plane import PlaneNoise
 from napari_priors.statistics.chart import Chart, Series
 

@@ -76,3 +76,10 @@ def test_no_network_runs_for_a_classical_method_with_known_noise(monkeypatch):
     frames = priors.add_noise(np.zeros((2, 48, 48)))
     for noise in (10, priors.NoiseModel.from_camera(0, 0, 10), priors.estimate_noise(frames, "TYX", frames="T")):
         assert priors.denoise(frames[0], "nl-bayes", noise).std() < 2
+
+
+@both
+def test_a_given_sigma_spares_the_pictures_own_grain(method):
+    grainy = priors.add_noise(data.camera()[100:228, 200:328], sigma=4, rng=1)
+    noisy = priors.add_noise(grainy, sigma=3, rng=2)
+    assert rmse(priors.denoise(noisy, method, 3), grainy) < rmse(noisy, grainy)

@@ -6,8 +6,8 @@ import numpy as np
 
 from napari_priors.engine.work import Work
 from napari_priors.networks.architectures import denoiser
+from napari_priors.networks.bands import SHARES
 from napari_priors.networks.inference import PretrainedLayers, as_images, batches
-from napari_priors.noise.bands import SHARES
 from napari_priors.noise.local import LocalNoise
 from napari_priors.noise.local_means import spread
 from napari_priors.noise.plane import as_colours, decorrelated

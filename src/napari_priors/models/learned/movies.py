@@ -18,8 +18,8 @@ from napari_priors.models.learned.drift import LEAST_SIDE, Landmarks
 from napari_priors.models.learned.neighbours import Chance, Mean, Neighbour, merged, ring_means
 from napari_priors.models.learned.views import ACROSS, View, view
 from napari_priors.networks.architectures import Beside, denoiser
+from napari_priors.networks.bands import SHARES
 from napari_priors.networks.inference import PretrainedLayers, as_images
-from napari_priors.noise.bands import SHARES
 from napari_priors.noise.local import LocalNoise
 from napari_priors.noise.plane import PlaneNoise, as_colours
 

@@ -9,12 +9,11 @@ import numpy as np
 from scipy import ndimage
 
 from napari_priors.engine.work import Work
-from napari_priors.networks.architectures import BANDS, LEAST_LOG_ERROR, SIDE_MULTIPLE, Reading, noise_gauge
+from napari_priors.networks.architectures import LEAST_LOG_ERROR, SIDE_MULTIPLE, Reading, noise_gauge
+from napari_priors.networks.bands import BANDS, SHARES, cell_powers, cells_of
 from napari_priors.networks.inference import PretrainedLayers, batches
 from napari_priors.networks.inputs import in_unit_steps
 from napari_priors.networks.moments import CELL
-from napari_priors.noise.bands import COSINES, SHARES, cells_of, in_bands
-from napari_priors.noise.estimation.quiet_cells import MIDDLE_BANDS, log_power_missed
 from napari_priors.noise.plane import decorrelated
 
 # The gauge pools its evidence over windows of about the size that it was trained on.
@@ -25,6 +24,7 @@ DOUBT = 0.15
 MOST_CONTRAST = 10
 # A pixel that tops the rest of its cell by this many times their range is hot, and would blind the gauge.
 HOT = 8
+MIDDLE_BANDS = [2, 6, 8, 9, 10]
 
 
 class Cells(NamedTuple):
@@ -79,13 +79,7 @@ def read_cells(values: np.ndarray, padding: np.ndarray, work: Work) -> Cells:
     precisions /= 1 + np.square(centred).mean(axis=(0, -2, -1)) / MOST_CONTRAST**2
     band_powers = np.exp(log_band_powers / (total_weight or 1))
     band_powers /= np.mean(band_powers @ SHARES)
-    cosines = COSINES @ centred @ COSINES.T
-    if precisions.any():
-        band_powers *= np.exp(log_power_missed(in_bands(np.square(decorrelated(cosines))), precisions, band_powers))
-    rise = np.mean(band_powers @ SHARES)
-    log_sigmas += np.log(rise) / 2
-    band_powers /= rise
-    powers = in_bands(np.square(cosines)) / rise
+    powers = cell_powers(centred)
     whole = np.s_[..., : -(-rows // CELL), : -(-columns // CELL)]
     return Cells(
         levels[whole],

@@ -9,8 +9,8 @@ from scipy import ndimage
 
 from napari_priors.engine.missing import is_missing_or_padding
 from napari_priors.engine.work import Work
+from napari_priors.networks.bands import SHARES, band_powers, cells_of
 from napari_priors.networks.moments import CELL
-from napari_priors.noise.bands import SHARES, band_powers, cells_of
 from napari_priors.noise.curve import VarianceCurve
 from napari_priors.noise.estimation.curve_fit import MODEL_ERROR, Points, counted_points, fit_curve, gauged_points
 from napari_priors.noise.estimation.gain_map import log_gains

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from scipy import optimize
 
-from napari_priors.noise.bands import SHARES, expected_band_powers
+from napari_priors.networks.bands import SHARES, expected_band_powers
 from napari_priors.noise.components import WIDEST, Channels, Component, correlation, rescaled
 
 _ALONG_ONE_AXIS = (0.45, 0.8, 1.4, 2.5, WIDEST)

@@ -5,23 +5,20 @@ from __future__ import annotations
 import numpy as np
 from scipy import fft
 
-from napari_priors.networks.architectures import BANDS
 from napari_priors.networks.moments import CELL
 
 COSINES = fft.dct(np.eye(CELL), axis=0, norm="ortho")
 # How many of a cell's frequencies each band holds along one axis, from the lowest up.
 WIDTHS = np.array([1, 1, 2, 4])
+BANDS = len(WIDTHS) ** 2
 # Their middles, in cycles per pixel.
 CENTRES = (np.cumsum(WIDTHS) - (WIDTHS + 1) / 2) / (2 * CELL)
 # Each band's share of all frequencies.
 SHARES = np.outer(WIDTHS, WIDTHS).ravel() / CELL**2
 
 _AVERAGE = np.repeat(np.eye(len(WIDTHS)) / WIDTHS, WIDTHS, axis=1)
-
-
-def in_bands(powers: np.ndarray) -> np.ndarray:
-    """The powers of a cell's (..., 8, 8) cosines, as (..., BANDS)."""
-    return (_AVERAGE @ powers @ _AVERAGE.T).reshape(*powers.shape[:-2], BANDS)
+_TO_BANDS = np.kron(_AVERAGE, _AVERAGE).T
+_TO_COSINES = np.kron(COSINES, COSINES).T
 
 
 def cells_of(planes: np.ndarray) -> np.ndarray:
@@ -31,10 +28,15 @@ def cells_of(planes: np.ndarray) -> np.ndarray:
     return whole.reshape(*planes.shape[:-2], rows, CELL, columns, CELL).swapaxes(-3, -2)
 
 
+def cell_powers(cells: np.ndarray) -> np.ndarray:
+    """The power in each band of each of (..., 8, 8), as (..., BANDS)."""
+    cosines = cells.reshape(-1, CELL**2) @ _TO_COSINES.astype(cells.dtype)
+    return (np.square(cosines) @ _TO_BANDS.astype(cells.dtype)).reshape(*cells.shape[:-2], BANDS)
+
+
 def band_powers(cells: np.ndarray) -> np.ndarray:
     """The mean power in each band of pure noise, (channels, cells, 8, 8)."""
-    cosines = COSINES.astype(cells.dtype)
-    return in_bands(np.square(cosines @ cells @ cosines.T).mean(axis=1))
+    return cell_powers(cells).mean(axis=1, dtype=float)
 
 
 def expected_band_powers(autocovariance: np.ndarray) -> np.ndarray:
@@ -42,4 +44,4 @@ def expected_band_powers(autocovariance: np.ndarray) -> np.ndarray:
     lagged = np.pad(autocovariance, CELL)
     y, x = (side // 2 for side in lagged.shape)
     overlaps = np.array([np.correlate(wave, wave, "full") for wave in COSINES])
-    return in_bands(overlaps @ lagged[y - CELL + 1 : y + CELL, x - CELL + 1 : x + CELL] @ overlaps.T)
+    return (overlaps @ lagged[y - CELL + 1 : y + CELL, x - CELL + 1 : x + CELL] @ overlaps.T).ravel() @ _TO_BANDS
