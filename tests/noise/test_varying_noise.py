@@ -79,7 +79,7 @@ def test_data_that_the_sample_missed_is_still_denoised(monkeypatch):
 
 @pytest.mark.parametrize(
     ("order", "zoom"),
-    [(1, 2), (1, 1.3), (3, 2), falls_short(3, 1.3, why="too little is found")],
+    [(1, 2), (1, 1.3), (3, 2), falls_short(3, 1.3, why="25% low")],
 )
 def test_noise_is_found_in_an_enlarged_frame(zoom, order):
     camera = Instrument(20, 4, 10, 1)
