@@ -118,7 +118,8 @@ class Scenes:
         """A small piece of one material."""
         kind = dice.pick({"photo": 10, "dead_leaves": 2, "rough_surface": 2, "fibres": 3, "pebbles": 2})
         if kind == "photo":
-            return max((self._photo(dice, 64, dice.scale(1, 2.5)) for _ in range(16)), key=surfaces.busy_throughout)
+            crops = (self._photo(dice, 64, dice.scale(1, 2.5)) for _ in range(16))
+            return max(crops, key=lambda crop: _calm_detail(crop[1]))
         return unit_range(self._drawn(dice, kind))
 
     def _with_pattern(self, dice: Dice, picture: np.ndarray) -> np.ndarray:
@@ -169,8 +170,13 @@ def _binned(image: np.ndarray) -> np.ndarray:
 
 def _least_detail(image: np.ndarray) -> float:
     """The detail in the calmer parts, against the contrast of the whole."""
-    steps = np.abs(np.diff(image[0, ::2], append=image[0, ::2, -1:])).reshape(8, -1, 8, SIDE // 8).mean(axis=(1, 3))
-    return float(np.sort(steps, axis=None)[12] / np.sqrt(image[0].std() + 1e-6))
+    return _calm_detail(image[0, ::2]) / float(np.sqrt(image[0].std() + 1e-6))
+
+
+def _calm_detail(plane: np.ndarray) -> float:
+    """The mean step between pixels in one of the calmer of 8 x 8 parts."""
+    steps = np.abs(np.diff(plane, append=plane[:, -1:]))
+    return float(np.sort(steps.reshape(8, len(plane) // 8, 8, -1).mean(axis=(1, 3)), axis=None)[12])
 
 
 def _detailed_crop(dice: Dice, image: np.ndarray, side: int, reduction: float) -> np.ndarray:

@@ -26,12 +26,6 @@ def seen_from_afar(swatch: np.ndarray, dice: Dice, side: int) -> np.ndarray:
     return (tone * (1 + dice.scale(0.08, 0.4) * surface)).clip(0, 1)
 
 
-def busy_throughout(swatch: np.ndarray) -> float:
-    """The detail in the calmer parts of 64 x 64 pixels, if it is well above the photograph's own noise."""
-    steps = np.abs(np.diff(swatch[1], append=swatch[1, :, -1:])).reshape(8, 8, 8, 8).mean(axis=(1, 3))
-    return float(np.sort(steps, axis=None)[12])
-
-
 def _paved(swatch: np.ndarray, dice: Dice, side: int) -> np.ndarray:
     """Squares from anywhere in `swatch`, all the same way up, so that its light still comes from one side."""
     tile = swatch.shape[1] // 2 - 1

@@ -24,6 +24,7 @@ DOUBT = 0.15
 MOST_CONTRAST = 10
 # A pixel that tops the rest of its cell by this many times their range is hot, and would blind the gauge.
 HOT = 8
+# The bands of about half the highest frequency.
 MIDDLE_BANDS = [2, 6, 8, 9, 10]
 
 
