@@ -28,6 +28,13 @@ def test_each_half_of_a_mosaic_is_treated_by_its_own_noise(method, seed):
         assert rmse(result[half], clean[half]) < 1.2 * rmse(told, clean[half])
 
 
+def test_a_quiet_tile_that_is_dark_does_not_pass_for_a_curve():
+    clean = 255 * scene("camera", 512)
+    image = clean + white(clean.shape) * np.where(np.arange(512) < 256, 3, 20)
+    (noise,) = priors.estimate_noise(image).labelled().values()
+    assert noise.curve(np.array([25.0, 120, 210])) ** 0.5 == pytest.approx([20] * 3, rel=0.2)
+
+
 def test_flat_fielded_corners_are_as_clean_as_if_their_noise_were_known():
     clean = 100 * scene("cells")
     gain = 1 + 2 * (np.hypot(*np.indices(clean.shape)) / 362) ** 2

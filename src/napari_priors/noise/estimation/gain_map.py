@@ -25,8 +25,7 @@ def log_gains(cells: Cells, curve: VarianceCurve) -> np.ndarray:
     A total variation prior lets the gain jump at a seam, yet not follow a few stray cells. This is Chambolle and Pock's
     iteration for it.
     """
-    variances = curve(cells.levels)
-    excesses = cells.log_sigmas - np.log(variances + 1e-3 * variances.mean() + 1e-300) / 2
+    excesses = _excesses(cells, curve)
     excess = excesses.mean(axis=0).astype(np.float32)
     primal_step = np.float32(0.1 / STIFFNESS)
     dual_step = 1 / (8 * primal_step)
@@ -47,6 +46,25 @@ def log_gains(cells: Cells, curve: VarianceCurve) -> np.ndarray:
         leading = 2 * updated - gains
         gains = updated
     return gains
+
+
+def improbability(cells: Cells, curve: VarianceCurve, gains: np.ndarray) -> float:
+    """What `log_gains` makes least: the negative logarithm of the posterior, but for a constant."""
+    misses = _excesses(cells, curve).mean(axis=0) - gains
+    steps = sum(np.abs(np.diff(gains, axis=axis)).sum() for axis in (1, 2))
+    departures = np.maximum(RISE_COST * gains, -FALL_COST * gains).sum()
+    return float(np.sum(cells.precisions * misses**2) / 2 + departures + STIFFNESS * steps)
+
+
+def flat_curve(cells: Cells) -> VarianceCurve:
+    """The constant that is most probable if all differences between the readings come from place."""
+    log_sigmas = cells.log_sigmas.mean(axis=0)[cells.precisions > 0]
+    return VarianceCurve.line(0.0, float(np.exp(2 * np.quantile(log_sigmas, RISE_COST / (RISE_COST + FALL_COST)))))
+
+
+def _excesses(cells: Cells, curve: VarianceCurve) -> np.ndarray:
+    variances = curve(cells.levels)
+    return cells.log_sigmas - np.log(variances + 1e-3 * variances.mean() + 1e-300) / 2
 
 
 def _precisions(cells: Cells, excesses: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from napari_priors.networks.bands import SHARES, band_powers, cells_of
 from napari_priors.networks.moments import CELL
 from napari_priors.noise.curve import VarianceCurve
 from napari_priors.noise.estimation.curve_fit import MODEL_ERROR, Points, counted_points, fit_curve, gauged_points
-from napari_priors.noise.estimation.gain_map import log_gains
+from napari_priors.noise.estimation.gain_map import flat_curve, improbability, log_gains
 from napari_priors.noise.estimation.gauge import Cells, read_cells
 from napari_priors.noise.estimation.spectrum_fit import fit_components
 from napari_priors.noise.plane import Evidence, PlaneNoise, decorrelated
@@ -68,8 +68,13 @@ def from_cells(cells: Cells, darkest: float) -> PlaneNoise:
         points = gauged_points(levels.ravel(), log_sigmas[:, seen].ravel(), precisions, powers_seen)
         return points, fit_curve(points, darkest)
 
-    gains = log_gains(cells, fit(cells.log_sigmas)[1])
-    points, curve = fit(cells.log_sigmas - gains)
+    def refit(start: VarianceCurve) -> tuple[Points, VarianceCurve, np.ndarray]:
+        gains = log_gains(cells, start)
+        return *fit(cells.log_sigmas - gains), gains
+
+    # A quiet tile that happens to be dark can pass for a curve, so both explanations are followed up.
+    explanations = [refit(fit(cells.log_sigmas)[1]), refit(flat_curve(cells))]
+    points, curve, gains = min(explanations, key=lambda each: improbability(cells, *each[1:]))
 
     variances = curve(cells.levels) * np.exp(2 * gains)
     excess = 2 * cells.log_sigmas[:, seen] - np.log(variances[:, seen] + 1e-3 * variances[:, seen].mean())
