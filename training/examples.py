@@ -49,6 +49,8 @@ def white_noise_on_grain(picture: np.ndarray, dice: Dice) -> Exposure:
     sigma = dice.scale(1.5, 20) / 255
     grain = blur(dice.white(*picture.shape), *dice.uniform(0, 0.8, 2))
     grain += dice.uniform(0, 1) * (grain[0] - grain)
+    if dice.chance(0.5):  # Scanners and video sharpen it, often along one axis.
+        grain -= dice.uniform(0.5, 1) * blur(grain, *dice.uniform(0, 1.2, 2).clip([0, 0.5]))
     truth = picture + sigma * dice.scale(0.3, 2.5) * grain / grain.std()
     return Exposure(truth + sigma * dice.white(*picture.shape), truth)
 
@@ -124,13 +126,12 @@ def _camera_scene(scenes: Scenes, dice: Dice) -> np.ndarray:
 # Each source of examples, with its weight for a denoiser and for the gauge, which must also know when to find nothing.
 _GREY = (
     (_recorded(microscope, Scenes.micrograph), 46, 36),
-    (_recorded(partial(microscope, spreads=WIDE_SPREAD), Scenes.micrograph), 0, 24),
-    (_recorded(partial(microscope, spreads={"mosaic": 1}), Scenes.micrograph), 0, 16),
+    (_recorded(partial(microscope, spreads=WIDE_SPREAD), Scenes.micrograph), 0, 42),
     (_recorded(scarce_photons, Scenes.micrograph), 2, 8),
     (_recorded(white_noise, Scenes.grey_picture), 38, 13),
     (_recorded(white_noise, Scenes.micrograph), 3, 1),
     (_recorded(white_noise, _grey_texture), 4, 12),
-    (_recorded(white_noise_on_grain, Scenes.grey_picture), 7, 0),
+    (_recorded(white_noise_on_grain, Scenes.grey_picture), 9, 0),
     (_recorded(film, Scenes.grey_picture), 3, 10),
     (_recorded(film, _grey_texture), 0.5, 1),
     (_recorded(nearly_clean, Scenes.grey_picture), 0, 8),
@@ -139,7 +140,7 @@ _GREY = (
     (_recorded(partial(microscope, spreads={"none": 1}), _granules), 0, 10),
     (_recorded(nearly_clean, _graphics), 0, 5),
     (grey_photograph, 3, 4),
-    (one_colour_of_a_camera, 0, 10),
+    (one_colour_of_a_camera, 2, 10),
     (one_colour_in_the_dark, 0, 8),
     (difference_of_planes, 4, 0),
 )
@@ -199,22 +200,6 @@ def _gain_by_place(dice: Dice) -> np.ndarray:
     if kind == "stitched":
         gain[: dice.integers(16, SIDE - 16), : dice.integers(32, 3 * SIDE)] = dice.scale(0.1, 0.8)
     return turn(gain, dice.turned())
-
-
-def as_estimated(sigmas: np.ndarray, powers: np.ndarray, dice: Dice) -> tuple[np.ndarray, np.ndarray]:
-    """A true description of noise, with the errors that a noise model has."""
-    typical = float(np.sqrt(np.mean(np.square(sigmas))))
-    is_even = sigmas.std() < 0.06 * typical
-    is_white = np.abs(np.log(powers)) @ SHARES < 0.07
-    if is_even and is_white.all() and dice.chance(0.8):
-        return np.full_like(sigmas, typical * dice.lognormal(0, 0.03)), np.ones_like(powers)
-    tilt = 0 if dice.chance(0.05) else dice.normal(1, 0.15)
-    # What a camera has smoothed and compressed is harder to measure.
-    doubt = 0.11 if len(sigmas) == 1 else 0.2
-    sigmas = typical * dice.lognormal(0, doubt) * (sigmas / typical) ** tilt
-    powers = powers ** dice.normal(0.95, 0.12) * dice.lognormal(0, 0.12, powers.shape)
-    powers *= dice.lognormal(0, 0.15, (len(powers), 1))
-    return sigmas.astype(np.float32), powers / np.mean(powers @ SHARES)
 
 
 def turned_powers(powers: np.ndarray, symmetry: tuple[bool, int, int]) -> np.ndarray:

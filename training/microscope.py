@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 import numpy as np
-from scipy import signal
+from scipy import fft, signal
 
 from training.camera import one_demosaicked_colour
 from training.draws import Dice, blur
 from training.exposures import Exposure, compressed, enlarged, rounded, sharpened
 
 # How often noise is spread over pixels in each way.
-ANY_SPREAD = {"none": 54, "lag": 14, "rows": 10, "blur": 16, "halo": 10}
-WIDE_SPREAD = {"rows": 2, "blur": 5}
+ANY_SPREAD = {"none": 54, "lag": 14, "rows": 10, "blur": 16, "halo": 10, "mosaic": 4, "cut": 6}
+WIDE_SPREAD = {"rows": 4, "blur": 10, "mosaic": 5, "cut": 7}
 
 
 def microscope(light: np.ndarray, dice: Dice, spreads: Mapping[str, float] = ANY_SPREAD) -> Exposure:
@@ -90,6 +90,8 @@ def _spread(exposure: Exposure, dice: Dice, kind: str) -> Exposure:
         noise = signal.lfilter([1 - lag], [1, -lag], noise).astype(np.float32)
     elif kind == "mosaic":
         noise = np.stack([one_demosaicked_colour(plane, dice) for plane in noise])
+    elif kind == "cut":
+        noise = _cut_off(noise, dice)
     elif kind == "rows":
         noise = blur(noise, 0, dice.scale(0.35, 2.2))
     elif kind == "blur":
@@ -98,12 +100,29 @@ def _spread(exposure: Exposure, dice: Dice, kind: str) -> Exposure:
         # Broad grain over a clear floor of white noise is far more often a specimen's own, blurred by the optics.
         most_floor = 0.5 if width < 0.8 else 0.06
         noise = smooth + dice.scale(0.01, most_floor) * smooth.std() * dice.white(*noise.shape) * dice.chance(0.5)
-    if kind == "halo" or (kind in ("blur", "lag") and dice.chance(0.55)):
+    if kind == "halo" or (kind in ("blur", "lag", "cut") and dice.chance(0.55)):
         width = dice.scale(0.8, 4)
         noise = noise + dice.scale(0.15, 1.3) * width * blur(noise, width)
     if kind in ("lag", "rows", "halo") and dice.chance(0.3):  # The converter's own noise comes last, and is white.
         noise = noise + dice.scale(0.03, 0.4) * noise.std() * dice.white(*noise.shape)
     return exposure.with_noise(noise)
+
+
+def _cut_off(noise: np.ndarray, dice: Dice) -> np.ndarray:
+    """After a designed low-pass filter, whose pass band is flat and is anything from a diamond to a square.
+
+    Such filters often follow a mosaic, which leaves each of 2 x 2 places with a noise of its own.
+    """
+    down, across = np.abs(fft.fftfreq(noise.shape[1]))[:, None], fft.rfftfreq(noise.shape[2])
+    norm = dice.scale(1, 5)
+    frequencies = (down**norm + (across * dice.scale(0.85, 1.18)) ** norm) ** (1 / norm)
+    response = 1 / (1 + (frequencies / dice.uniform(0.22, 0.5)) ** dice.scale(3, 12))
+    response += dice.uniform(-0.2, 0.2) * (1 - response)
+    if dice.chance(0.5):
+        places = dice.uniform(dice.uniform(0, 0.8), 1, (2, 2)).astype(np.float32)
+        places = places * places[::-1, ::-1] if dice.chance(0.6) else places
+        noise = noise * np.tile(places / places.mean(), np.array(noise.shape[1:]) // 2)
+    return fft.irfft2(fft.rfft2(noise) * response.astype(np.float32))
 
 
 def _stored(exposure: Exposure, dice: Dice) -> Exposure:

@@ -16,7 +16,8 @@ from napari_priors.networks.bands import SHARES, band_powers, cells_of
 from napari_priors.networks.moments import CELL
 from training import stacks
 from training.draws import Dice, blur, turn
-from training.examples import as_estimated, sigma_curve, turned_powers, white_noise
+from training.examples import sigma_curve, turned_powers, white_noise
+from training.hints import as_estimated
 from training.microscope import microscope
 from training.scenes import SIDE, Scenes
 from training.scores import log_error

@@ -17,7 +17,8 @@ from napari_priors.networks.weights import read_weights
 from napari_priors.noise.plane import decorrelated
 from training import damage, examples, stack_examples
 from training.draws import Dice, turn
-from training.examples import Example, as_estimated, turned_powers
+from training.examples import Example, turned_powers
+from training.hints import as_estimated
 from training.scenes import SIDE, Scenes
 from training.scores import log_error
 

@@ -12,6 +12,7 @@ from training.camera import camera
 from training.draws import Dice
 from training.exposures import Exposure, compressed
 from training.gradients import weight_gradient
+from training.hints import as_estimated
 from training.microscope import microscope
 from training.scenes import SIDE, Scenes
 
@@ -40,6 +41,17 @@ def test_the_truth_is_the_mean_of_the_noisy_image(instrument, channels):
     ramp = np.tile(np.linspace(0, 1, SIDE, dtype=np.float32), (channels, SIDE, 1))
     noises = (instrument(ramp, Dice(seed)).noise for seed in range(30))
     assert np.mean([abs(noise.mean()) / noise.std() for noise in noises]) < 0.04
+
+
+def test_hints_err_most_in_the_lowest_band_and_miss_part_of_a_rise():
+    powers = np.outer([3, 2, 1.5, 0.7], [3, 2, 1.5, 0.7]).reshape(1, -1)
+    powers /= powers @ SHARES
+    sigmas = np.ones((1, 8, 8), np.float32)
+    hints = [as_estimated(sigmas * [1, 2, 3, 4, 4, 3, 2, 1], powers, Dice(seed)) for seed in range(300)]
+    errors = np.log([hinted[0] / powers[0] for _, hinted in hints])
+    errors -= errors[:, -1:]
+    assert errors[:, 0].std() > 2 * errors[:, -2].std()
+    assert -0.7 < errors[:, 0].mean() < -0.25
 
 
 def test_clipping_moves_the_truth_as_it_moves_the_mean():
