@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from training.draws import Dice, blur
-from training.exposures import Exposure, compressed, enlarged, rounded, sharpened
+from training.exposures import Exposure, compressed, enlarged, mean_by_level, rounded, sharpened
 
 TO_YCC = np.array([[0.299, 0.587, 0.114], [-0.169, -0.331, 0.5], [0.5, -0.419, -0.081]], np.float32)
 FROM_YCC = np.linalg.inv(TO_YCC)
@@ -24,7 +24,7 @@ def camera(picture: np.ndarray, dice: Dice) -> Exposure:
     light = brightness * ((picture * (1 - TOE ** (1 / GAMMA)) + TOE ** (1 / GAMMA)) ** GAMMA - TOE).clip(0)
     if dice.chance(0.4):
         light = light + brightness * dice.scale(0.002, 0.1) * dice.uniform(0.3, 1, (3, 1, 1)).astype(np.float32)
-    exposure = _sensor(light, dice, dice.scale(1.2e-4, 6e-3) if in_camera else dice.scale(1e-4, 2e-2))
+    exposure = _sensor(light, dice, dice.scale(1.2e-4, 6e-3) if in_camera else dice.scale(1e-4, 3e-2))
     exposure = exposure.curved(_tone_curve(dice))
     if in_camera:
         exposure = _smoothed(exposure, dice)
@@ -52,20 +52,30 @@ def film(picture: np.ndarray, dice: Dice) -> Exposure:
 def _sensor(light: np.ndarray, dice: Dice, gain: float) -> Exposure:
     """Shot and read noise on a mosaic, carried through demosaicking, white balance and the colour matrix."""
     crosstalk = (
-        dice.uniform(0, 1.5)
+        1.5
+        * dice.random() ** 1.4
         * np.array([[0, 0.7, 0.1], [0.2, 0, 0.45], [0.05, 0.6, 0]])
         * dice.uniform(0.6, 1.4, (3, 3))
     )
-    matrix = np.diag(1 + crosstalk.sum(axis=1)) - crosstalk
-    matrix = (matrix * [dice.uniform(1.2, 2.4), 1, dice.uniform(1.3, 2.6)]).astype(np.float32)
+    balance = np.float32([dice.uniform(1.2, 2.4), 1, dice.uniform(1.3, 2.6)])
+    matrix = ((np.diag(1 + crosstalk.sum(axis=1)) - crosstalk) * balance).astype(np.float32)
     raw = np.tensordot(np.linalg.inv(matrix), light, 1).clip(0)
 
     sites = _bayer_sites(light.shape[1:], dice)
     mosaic = (raw * sites).sum(axis=0)
     read = gain * dice.scale(0.5, 5)
-    noise = np.sqrt(gain * mosaic + read**2) * dice.white(*mosaic.shape)
+    unevenness = np.exp(dice.uniform(0, 0.5) * dice.white(*mosaic.shape)) if dice.chance(0.35) else 1
+    noise = np.sqrt(gain * mosaic + (read * unevenness) ** 2) * dice.white(*mosaic.shape)
     if dice.chance(0.15):
         noise += read * dice.scale(0.03, 0.25) * dice.white(len(mosaic), 1)
+    if dice.chance(0.45):  # Many developers clip the raw values at black, which lifts the shadows' mean.
+        noise = np.maximum(noise, -mosaic)
+        lift = np.interp(raw, *mean_by_level(mosaic, noise)).astype(np.float32)
+        noise -= (lift * sites).sum(axis=0)
+        light = light + np.tensordot(matrix, lift, 1)
+    if dice.chance(0.7):  # Balancing first lets the amplified noise of red and blue into green.
+        gains = np.tensordot(balance, sites, 1)
+        noise, mosaic, matrix = gains * noise, gains * mosaic, matrix / balance
     noise = np.tensordot(matrix, _demosaicked(noise, mosaic + noise, sites, dice, simple=dice.chance(0.15)), 1)
     return Exposure(light + noise, light)
 
@@ -100,7 +110,7 @@ def _demosaicked(noise: np.ndarray, mosaic: np.ndarray, sites: np.ndarray, dice:
     for axis in (1, 2):
         others = ndimage.correlate1d(others, [0.5, 1, 0.5], axis, mode="mirror")
     red, blue = others + borrowing * green
-    if dice.chance(0.3):  # A refining pass, as Menon's, smooths the colour differences along the chosen direction.
+    if dice.chance(0.4):  # A refining pass, as Menon's, smooths the colour differences along the chosen direction.
         differences = np.stack([red, blue]) - green
         down, across = (ndimage.uniform_filter1d(differences, 3, axis, mode="mirror") for axis in (1, 2))
         differences = across + share_down * (down - across)

@@ -41,7 +41,8 @@ def page(dice: Dice, side: int) -> np.ndarray:
     paper, ink = (tuple((255 * colour.clip(0, 1)).astype(int)) for colour in (paper, ink))
     canvas = Image.new("RGB", (2 * side, 2 * side), paper)
     pen = ImageDraw.Draw(canvas)
-    size = dice.scale(14, 110)
+    from_screen = dice.chance(0.3)
+    size = dice.scale(8, 20) if from_screen else dice.scale(14, 110)
     font = ImageFont.load_default(size)
     letters = list(3 * string.ascii_lowercase + string.ascii_uppercase + string.digits + ".,-()" + 16 * " ")
     bold = int(size / 30) * dice.chance(0.4)
@@ -51,6 +52,8 @@ def page(dice: Dice, side: int) -> np.ndarray:
         pen.rectangle(
             np.sort(dice.random((2, 2)) * 2 * side, axis=0).ravel().tolist(), None, ink, int(dice.scale(1, 8))
         )
+    if from_screen:  # Its strokes are one pixel wide.
+        return _from_canvas(canvas.resize(canvas.size, Image.Resampling.NEAREST, (0, 0, side, side)))
     if dice.chance(0.5):
         canvas = canvas.rotate(dice.normal(0, 8), Image.Resampling.BILINEAR, fillcolor=paper)
     return blur(_from_canvas(canvas), dice.uniform(0, 0.9))

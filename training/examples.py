@@ -138,7 +138,7 @@ _GREY = (
     (_recorded(nearly_clean, Scenes.micrograph), 0, 4),
     (_recorded(nearly_clean, _grey_texture), 0, 24),
     (_recorded(partial(microscope, spreads={"none": 1}), _granules), 0, 10),
-    (_recorded(nearly_clean, _graphics), 0, 5),
+    (_recorded(nearly_clean, _graphics), 0, 9),
     (grey_photograph, 3, 4),
     (one_colour_of_a_camera, 2, 10),
     (one_colour_in_the_dark, 0, 8),

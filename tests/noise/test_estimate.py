@@ -100,7 +100,7 @@ def test_amplified_single_photons_are_not_taken_for_hot_pixels(content):
     assert model.sigma == pytest.approx(np.sqrt(camera.variance(scene(content)).mean()), rel=0.05)
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="the gain is 22% low among cells, and 62% among spots")
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="the gain is over a fifth too low")
 @pytest.mark.parametrize("content", ["cells", "spots"])
 def test_amplified_single_photons_give_their_gain(content):
     image = Instrument(2, 100, 500, 15, multiplies=True, bits=16).record(scene(content))
@@ -148,13 +148,13 @@ def dense_text():
         (data.gravel, 0.1),
         (data.brick, 0.05),
         (data.astronaut, 0.03),
-        falls_short(data.immunohistochemistry, 0.05, why="finds 0.10"),
+        falls_short(data.immunohistochemistry, 0.05, why="finds 0.09"),
         (data.checkerboard, 0.01),
         (dense_text, 0.01),
         (lambda: 255 - dense_text(), 0.01),
-        falls_short(lambda: scene("spots"), 0.03, why="finds 0.055"),
-        falls_short(lambda: (255 * scene("spots")).astype(np.uint8), 0.03, why="finds 0.15"),
-        falls_short(lambda: scene("cells"), 0.01, why="finds 0.013"),
+        (lambda: scene("spots"), 0.03),
+        falls_short(lambda: (255 * scene("spots")).astype(np.uint8), 0.03, why="its steps of rounding pass for noise"),
+        (lambda: scene("cells"), 0.01),
     ],
 )
 def test_a_clean_picture_is_not_taken_for_noise(picture, share):

@@ -50,10 +50,19 @@ def test_the_usual_error_is_small(blur):
     np.testing.assert_array_less(usual, [0.07, 0.11, 0.04] if blur else [0.02, 0.03, 0.01])
 
 
+SHORT = {
+    0.0: ("sigma", "curve"),
+    0.6: ("curve",),
+    1.0: ("curve",),
+    (0.0, 0.6): ("correlation",),
+    (0.0, 2.0): ("sigma", "curve", "correlation"),
+}
+
+
 def cases():
     for blur in BLURS:
         for measure, name in enumerate(("sigma", "curve", "correlation")):
-            if name == "correlation" and blur in (0, 0.6):
+            if name not in SHORT[blur]:
                 yield blur, measure, name
             else:
                 yield falls_short(

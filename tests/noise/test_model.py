@@ -111,7 +111,6 @@ def test_charts_show_the_measured_points_on_the_fitted_lines():
     np.testing.assert_allclose(points[1].y, along_columns.y, rtol=0.3)
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="the darkest point is 70% high")
 def test_the_measured_points_follow_the_true_variance():
     (noise,) = priors.estimate_noise(Instrument(50, 4, 20, blur=(0, 1)).record(scene("ramp"))).labelled().values()
     np.testing.assert_allclose(noise.evidence.variances, 4 * (noise.evidence.levels - 20), rtol=0.25)

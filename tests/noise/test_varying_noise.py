@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from noise_scenes import Instrument, falls_short, rmse, scene
+from noise_scenes import Instrument, rmse, scene
 from scipy import ndimage
 
 import napari_priors as priors
@@ -86,7 +86,7 @@ def test_data_that_the_sample_missed_is_still_denoised(monkeypatch):
 
 @pytest.mark.parametrize(
     ("order", "zoom"),
-    [(1, 2), (1, 1.3), (3, 2), falls_short(3, 1.3, why="25% low")],
+    [(1, 2), (1, 1.3), (3, 2), (3, 1.3)],
 )
 def test_noise_is_found_in_an_enlarged_frame(zoom, order):
     camera = Instrument(20, 4, 10, 1)
