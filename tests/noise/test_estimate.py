@@ -153,7 +153,7 @@ def dense_text():
         (dense_text, 0.01),
         (lambda: 255 - dense_text(), 0.01),
         (lambda: scene("spots"), 0.03),
-        falls_short(lambda: (255 * scene("spots")).astype(np.uint8), 0.03, why="its steps of rounding pass for noise"),
+        falls_short(lambda: (255 * scene("spots")).astype(np.uint8), 0.03, why="finds noise in clean 8-bit spots"),
         (lambda: scene("cells"), 0.01),
     ],
 )

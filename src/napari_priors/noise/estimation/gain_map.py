@@ -49,7 +49,7 @@ def log_gains(cells: Cells, curve: VarianceCurve) -> np.ndarray:
 
 
 def improbability(cells: Cells, curve: VarianceCurve, gains: np.ndarray) -> float:
-    """What `log_gains` makes least: the negative logarithm of the posterior, but for a constant."""
+    """The negative logarithm of the posterior, but for a constant, by the gauge's own precisions."""
     misses = _excesses(cells, curve).mean(axis=0) - gains
     steps = sum(np.abs(np.diff(gains, axis=axis)).sum() for axis in (1, 2))
     departures = np.maximum(RISE_COST * gains, -FALL_COST * gains).sum()
