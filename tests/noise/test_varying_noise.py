@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from noise_scenes import Instrument, rmse, scene
 from scipy import ndimage
+from skimage import data
 
 import napari_priors as priors
 from napari_priors.api.denoising.plan import plan_denoising
@@ -26,6 +27,25 @@ def test_each_half_of_a_mosaic_is_treated_by_its_own_noise(method, seed):
     for half, sigma in ((np.s_[:, :104], 4), (np.s_[:, 136:], 20)):
         told = priors.denoise(image[half], method, sigma)
         assert rmse(result[half], clean[half]) < 1.2 * rmse(told, clean[half])
+
+
+@pytest.mark.parametrize("name", ["camera", "grass", "gravel"])
+def test_a_loud_neighbour_costs_a_quiet_textured_tile_little(name):
+    clean = getattr(data, name)().astype(float)
+    image = clean + white(clean.shape) * np.where(np.arange(512) < 256, 3, 20)
+    quiet = np.s_[:, :248]
+    alone = priors.denoise(image[quiet], "learned")
+    assert rmse(priors.denoise(image, "learned")[quiet], clean[quiet]) < 1.25 * rmse(alone, clean[quiet])
+
+
+def test_a_small_loud_tile_is_denoised():
+    clean = 200 * scene("astronaut", 512)
+    tile = np.s_[100:260, 120:280]
+    sigmas = np.full(clean.shape, 5)
+    sigmas[tile] = 20
+    image = clean + sigmas * white(clean.shape)
+    told = priors.denoise(image[tile], "learned", 20)
+    assert rmse(priors.denoise(image, "learned")[tile], clean[tile]) < 1.25 * rmse(told, clean[tile])
 
 
 def test_a_quiet_tile_that_is_dark_does_not_pass_for_a_curve():

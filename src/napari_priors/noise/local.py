@@ -69,4 +69,4 @@ def local_noise(model: PlaneNoise, values: np.ndarray, padding: np.ndarray, work
     if not model.components:  # The sample held no data, but this tile does.
         model = from_cells(cells, float(np.nanmin(values)))
     down, across = (enlarging(side, CELL) for side in padding.shape[1:])
-    return LocalNoise(model, np.exp(down @ log_gains(cells, model.curve) @ across.T))
+    return LocalNoise(model, np.exp(down @ log_gains(cells, model.curve, cautious=True) @ across.T))

@@ -36,6 +36,7 @@ class Cells(NamedTuple):
     fine_powers: np.ndarray  # The power in the finest band, over the variance that was read.
     middle_powers: np.ndarray  # The same for the bands of about half that frequency.
     precisions: np.ndarray  # One over the squared error that is expected of `log_sigmas`, for all colours.
+    doubts: np.ndarray  # The factor by which the suspicion of texture has lowered `precisions`.
     shares: np.ndarray  # How much of each cell holds data.
     band_powers: np.ndarray  # For all cells together: (channels, bands).
 
@@ -62,14 +63,15 @@ def read_cells(values: np.ndarray, padding: np.ndarray, work: Work) -> Cells:
 
     readings = chain.from_iterable(work.map(read, batches(len(places), down[0].stop, across[0].stop)))
     log_sigmas = np.zeros((colours, *shares.shape))
-    precisions = np.zeros(shares.shape)
+    precisions, doubts = np.zeros(shares.shape), np.ones(shares.shape)
     log_band_powers = np.zeros((colours, BANDS))
     total_weight = 0.0
     for place, (found, log_errors, spectrum) in zip(places, readings, strict=True):
         cells = _in_cells(*place)
         log_sigmas[:, *cells] = np.moveaxis(found, -1, 0)
         errors = np.exp(log_errors[..., 0]) + LEAST_LOG_ERROR
-        precisions[cells] = (shares[cells] / (errors * (1 + errors / DOUBT))) ** 2
+        doubts[cells] = (1 + errors / DOUBT) ** 2
+        precisions[cells] = (shares[cells] / errors) ** 2 / doubts[cells]
         # The spectrum matters most where the noise is strong, and is known best where its level is.
         weight = np.sum(precisions[cells] * np.exp(log_sigmas[:, *cells]))
         log_band_powers += weight * spectrum
@@ -88,6 +90,7 @@ def read_cells(values: np.ndarray, padding: np.ndarray, work: Work) -> Cells:
         powers[..., -1][whole],
         powers[..., MIDDLE_BANDS].mean(axis=-1)[whole],
         precisions[whole],
+        doubts[whole],
         shares[whole],
         band_powers,
     )
