@@ -150,13 +150,21 @@ def _estimate(views: Sequence[View], band_powers: np.ndarray, work: Work) -> np.
     """The network's estimate, (channels, planes, rows, columns). It takes each decorrelated channel as a grey plane."""
     means, sigmas, differences, present = (np.array(part) for part in zip(*views, strict=True))
     rows, columns = means.shape[2:]
+    # The movie network never saw a frame with no other to draw on, as among copies.
+    alone = ~present.any(axis=1)
 
     def channel(index: int, part: Work) -> np.ndarray:
         variance = band_powers[index] @ SHARES
         powers = np.tile((band_powers[index] / variance).astype(np.float32), (len(views), 1, 1))
         images, hints = as_images(means[None, :, index]), as_images(sigmas[None, :, 0] * np.sqrt(variance))
-        beside = Beside(as_images(differences[:, index].swapaxes(0, 1)), present)
-        correction = denoiser(PretrainedLayers("movie", part), images, hints, powers, beside)
+        correction = np.empty_like(images)
+        if alone.any():
+            correction[alone] = denoiser(PretrainedLayers("grey", part), images[alone], hints[alone], powers[alone])
+        if (rest := ~alone).any():
+            beside = Beside(as_images(differences[rest, index].swapaxes(0, 1)), present[rest])
+            correction[rest] = denoiser(
+                PretrainedLayers("movie", part), images[rest], hints[rest], powers[rest], beside
+            )
         return means[:, index] + correction[:, :rows, :columns, 0]
 
     return np.array(work.map_parts(channel, range(len(band_powers))))
