@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from noise_scenes import Instrument, rmse, scene
+from noise_scenes import Instrument, falls_short, rmse, scene
 from scipy import ndimage
 from skimage import data
 
@@ -29,9 +29,17 @@ def test_each_half_of_a_mosaic_is_treated_by_its_own_noise(method, seed):
         assert rmse(result[half], clean[half]) < 1.2 * rmse(told, clean[half])
 
 
-@pytest.mark.parametrize("name", ["camera", "grass", "gravel"])
-def test_a_loud_neighbour_costs_a_quiet_textured_tile_little(name):
-    clean = getattr(data, name)().astype(float)
+@pytest.mark.parametrize(
+    "picture",
+    [
+        data.camera,
+        data.grass,
+        data.gravel,
+        falls_short(lambda: data.camera()[:, ::-1], why="a lawn across the whole tile passes for its noise"),
+    ],
+)
+def test_a_loud_neighbour_costs_a_quiet_textured_tile_little(picture):
+    clean = picture().astype(float)
     image = clean + white(clean.shape) * np.where(np.arange(512) < 256, 3, 20)
     quiet = np.s_[:, :248]
     alone = priors.denoise(image[quiet], "learned")
