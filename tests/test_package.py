@@ -35,6 +35,19 @@ def test_the_library_needs_neither_napari_nor_qt():
     assert not loaded & {"napari", "qtpy", "matplotlib", "dask"}
 
 
+def test_the_default_denoiser_imports_no_optimiser():
+    loaded = modules_after("import numpy, napari_priors as p; p.denoise(p.add_noise(numpy.zeros((64, 64)), sigma=5))")
+    assert not loaded & {"scipy.optimize", "scipy.signal", "scipy.stats", "skimage"}
+
+
+@pytest.mark.parametrize("setting", ["pass", "gc.disable()", "gc.freeze()"])
+def test_the_garbage_collector_is_left_as_it_was_found(setting):
+    state = "(gc.isenabled(), gc.get_freeze_count() > 1000, gc.get_threshold())"
+    assert "numba" in modules_after(
+        f"import gc; {setting}; before = {state}; from napari_priors import denoise; assert {state} == before"
+    )
+
+
 @pytest.mark.parametrize(("prefix", "module"), [("priors", priors), ("layers", layers)])
 def test_every_public_name_is_documented(prefix, module):
     reference = (ROOT / "docs/scripting.md").read_text("utf-8")

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
+from napari_priors.engine.imports import importing
 from napari_priors.engine.version import __version__
 
 # Each command is the function of its name in one of this package's modules.
@@ -23,8 +26,10 @@ class _LazyGroup(TyperGroup):
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in MODULES:
             return None
+        with importing():
+            module = import_module(f"{__name__}.{MODULES[cmd_name]}")
         single = typer.Typer(add_completion=False, rich_markup_mode="markdown")
-        single.command(cmd_name)(getattr(import_module(f"{__name__}.{MODULES[cmd_name]}"), cmd_name))
+        single.command(cmd_name)(getattr(module, cmd_name))
         return typer.main.get_command(single)
 
 
@@ -42,3 +47,4 @@ def _main(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """Denoise, inpaint and synthesize images with statistical models."""
+    atexit.register(gc.freeze)  # Every file is closed by then, and a last search for garbage takes 0.3 s.

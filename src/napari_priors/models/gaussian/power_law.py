@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft, optimize
+import scipy  # Its `optimize` is slow to import, and loads on first use.
+from scipy import fft
 
 from napari_priors.engine.cache import cached_arrays
 from napari_priors.transforms.filters import Shape, frequencies
@@ -104,5 +105,5 @@ def fit_rings(
         return weight @ (np.log(total) + power / total), np.array([slope.sum(), slope @ lever])
 
     start = [0.0, np.clip(1.0, *alphas)]
-    level, alpha = optimize.fmin_l_bfgs_b(cost, start, bounds=[(-40, 40), alphas], factr=1e3, pgtol=1e-7)[0]
+    level, alpha = scipy.optimize.fmin_l_bfgs_b(cost, start, bounds=[(-40, 40), alphas], factr=1e3, pgtol=1e-7)[0]
     return PowerLaw(float(unit * np.exp(level + 2 * alpha * centre)), float(alpha))

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from math import exp, lgamma, sqrt
 
 import numpy as np
-from scipy import optimize, special
+import scipy  # Its `optimize` is slow to import, and loads on first use.
+from scipy import special
 
 EXPONENTS = (0.2, 10.0)
 
@@ -58,4 +59,5 @@ def fit_generalized_gaussian(values: np.ndarray) -> GeneralizedGaussian:
         return exp(lgamma(2 / exponent) - (lgamma(1 / exponent) + lgamma(3 / exponent)) / 2)
 
     measured = np.clip(magnitudes.mean() / deviation, ratio(EXPONENTS[0]), ratio(EXPONENTS[1]))
-    return GeneralizedGaussian.with_deviation(deviation, optimize.brentq(lambda p: ratio(p) - measured, *EXPONENTS))
+    exponent = scipy.optimize.brentq(lambda p: ratio(p) - measured, *EXPONENTS)
+    return GeneralizedGaussian.with_deviation(deviation, exponent)

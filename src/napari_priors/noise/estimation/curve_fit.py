@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
 
+from napari_priors.engine.least_squares import non_negative_fit
 from napari_priors.noise.curve import VarianceCurve
 
 BINS = 16
@@ -113,7 +113,7 @@ def _fit(basis: np.ndarray, points: Points) -> tuple[np.ndarray, float]:
         # The logarithmic mean makes a difference into a log ratio.
         ratios = np.log(fitted / measured) + 1e-9
         tolerances = points.errors * measured * np.expm1(ratios) / ratios
-        mix = optimize.nnls(basis / tolerances[:, None], measured / tolerances)[0]
+        mix, _ = non_negative_fit(basis / tolerances[:, None], measured / tolerances)
         fitted = np.maximum(basis @ mix, 1e-3 * measured)
     chi_squared = np.sum((np.log(fitted / measured) / points.errors) ** 2)
     return unit * mix, float(chi_squared + PARAMETER_COST * len(mix))

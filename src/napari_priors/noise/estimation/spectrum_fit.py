@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import cache
 
 import numpy as np
-from scipy import optimize
 
+from napari_priors.engine.least_squares import non_negative_fit
 from napari_priors.networks.bands import SHARES, expected_band_powers
 from napari_priors.noise.components import WIDEST, Channels, Component, correlation, rescaled
 
@@ -39,9 +39,9 @@ def _fit(powers: np.ndarray, errors: np.ndarray | float) -> tuple[Component, ...
     basis = _candidate_powers() / tolerances[:, None]
 
     def solve(chosen: list[int]) -> tuple[np.ndarray, float]:
-        mix, residual = optimize.nnls(basis[:, chosen], powers / tolerances)
+        mix, misfit = non_negative_fit(basis[:, chosen], powers / tolerances)
         # White noise is the simplest of all, and comes free.
-        return mix, residual**2 + COMPONENT_COST * np.count_nonzero(chosen)
+        return mix, misfit + COMPONENT_COST * np.count_nonzero(chosen)
 
     chosen = [0]
     mix, cost = solve(chosen)
