@@ -105,6 +105,13 @@ def _grey_texture(scenes: Scenes, dice: Dice) -> np.ndarray:
     return as_grey(scenes.texture(dice), dice)
 
 
+def _dyed_texture(scenes: Scenes, dice: Dice) -> np.ndarray:
+    """Two or three textures, each in a colour of its own, as in stains, stone and woven cloth."""
+    layers = np.concatenate([_grey_texture(scenes, dice) for _ in range(dice.integers(2, 4))])
+    dyes = dice.dirichlet(np.ones(len(layers)), 3) * dice.uniform(0.3, 1, (3, 1))
+    return np.tensordot(dyes.astype(np.float32), layers, 1)
+
+
 def _granules(_: Scenes, dice: Dice) -> np.ndarray:
     return specimens.granules(dice, SIDE)[None]
 
@@ -156,6 +163,9 @@ _COLOUR = (
     (_recorded(microscope, lambda scenes, dice: scenes.picture(dice) ** 2), 3, 3),
     (_recorded(nearly_clean, Scenes.picture), 0, 12),
     (_recorded(nearly_clean, Scenes.texture), 0, 9),
+    (_recorded(nearly_clean, _dyed_texture), 0, 6),
+    (_recorded(white_noise, _dyed_texture), 0, 2),
+    (_recorded(camera, _dyed_texture), 0, 1),
 )
 GREY, GAUGED_GREY = ({row[0]: row[column] for row in _GREY} for column in (1, 2))
 COLOUR, GAUGED_COLOUR = ({row[0]: row[column] for row in _COLOUR} for column in (1, 2))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from noise_scenes import Instrument, blurred_noise, falls_short, rmse
+from noise_scenes import Instrument, blurred_noise, rmse
 from skimage import data, transform
 
 import napari_priors as priors
@@ -27,7 +27,7 @@ def test_noisy_fine_texture_gets_no_worse(name, factor):
     assert rmse(priors.denoise(priors.add_noise(texture, sigma=12, rng=0)), texture) < 12
 
 
-@pytest.mark.parametrize("in_colour", [False, falls_short(True, why="two textures in two colours pass for noise")])
+@pytest.mark.parametrize("in_colour", [False, True])
 def test_two_tones_are_texture(in_colour):
     grey = 120 + 60 * np.tanh(1.5 * blurred_noise((128, 128), 1))
     texture = np.stack([grey, 0.5 * grey + 0.3 * grey.T, 0.4 * grey], axis=-1) if in_colour else grey
