@@ -30,18 +30,20 @@ def test_each_half_of_a_mosaic_is_treated_by_its_own_noise(method, seed):
 
 
 @pytest.mark.parametrize(
-    "picture",
+    ("picture", "seam"),
     [
-        data.camera,
-        data.grass,
-        data.gravel,
-        falls_short(lambda: data.camera()[:, ::-1], why="a lawn across the whole tile passes for its noise"),
+        (data.camera, 256),
+        (data.grass, 256),
+        (data.gravel, 256),
+        (data.grass, 290),  # Within one of the gauge's windows.
+        (data.gravel, 200),
+        falls_short(lambda: data.camera()[:, ::-1], 200, why="a lawn across the whole tile passes for its noise"),
     ],
 )
-def test_a_loud_neighbour_costs_a_quiet_textured_tile_little(picture):
+def test_a_loud_neighbour_costs_a_quiet_textured_tile_little(picture, seam):
     clean = picture().astype(float)
-    image = clean + white(clean.shape) * np.where(np.arange(512) < 256, 3, 20)
-    quiet = np.s_[:, :248]
+    image = clean + white(clean.shape) * np.where(np.arange(512) < seam, 3, 20)
+    quiet = np.s_[:, : seam - 8]
     alone = priors.denoise(image[quiet], "learned")
     assert rmse(priors.denoise(image, "learned")[quiet], clean[quiet]) < 1.25 * rmse(alone, clean[quiet])
 

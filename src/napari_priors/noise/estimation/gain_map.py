@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from napari_priors.engine.jit import kernel
 from napari_priors.noise.curve import VarianceCurve
 from napari_priors.noise.estimation.gauge import Cells
 
@@ -12,43 +13,61 @@ from napari_priors.noise.estimation.gauge import Cells
 RISE_COST = 20.0
 FALL_COST = 4.0
 STIFFNESS = 10.0
-# A cautious gain comes loose from the curve as it departs by more than this.
+# A cautious gain comes loose from the curve as it departs, and is free at this distance.
 DEPARTURE = 0.2
-ITERATIONS = 60
+STEP = 0.015
+# Evidence travels a cell at a time. Stopped early, the solver leaves a loud tile's gain smeared over its neighbour.
+ITERATIONS = 600
 
 
 def log_gains(cells: Cells, curve: VarianceCurve, cautious: bool = False) -> np.ndarray:
     """The most probable logarithm of sigma over the curve's, for each cell: 0 unless the readings insist.
 
-    A total variation prior lets the gain jump at a seam, yet not follow a few stray cells. This is Chambolle and Pock's
-    iteration for it.
+    A total variation prior lets the gain jump at a seam, yet not follow a few stray cells.
 
     A denoiser wants `cautious` gains, since too high a sigma erases detail. A reading amid texture then counts as a
     ceiling, and a quiet tile is not drawn up toward the curve where the gauge is unsure. They are too low on average
     to fit a curve by.
     """
-    excess = _excess(cells, curve).astype(np.float32)
-    primal_step = np.float32(0.5 / STIFFNESS)
-    dual_step = 1 / (8 * primal_step)
     doubts, departure = (cells.doubts, DEPARTURE) if cautious else (1, np.inf)
-    upward = (primal_step * cells.precisions / doubts).astype(np.float32)
-    downward = (primal_step * cells.precisions * doubts).astype(np.float32)
-    gains = leading = np.zeros_like(excess)
-    down, across = np.diff(gains, axis=1), np.diff(gains, axis=2)
+    excess, upward, downward = _excess(cells, curve), cells.precisions / doubts, cells.precisions * doubts
+    # A gain tends to stay held, or loose, so each starts as its own reading would have it.
+    is_loose = excess**2 * np.where(excess > 0, upward / RISE_COST, downward / FALL_COST) > departure
+    planes = np.array([excess * is_loose, excess, upward, downward], np.float32)
+    return np.array([_most_probable(*plane, departure) for plane in zip(*planes, strict=True)])
+
+
+@kernel
+def _most_probable(
+    start: np.ndarray, excess: np.ndarray, upward: np.ndarray, downward: np.ndarray, departure: float
+) -> np.ndarray:
+    """Chambolle and Pock's iteration, for one plane. A reading draws the gain up and down with these precisions."""
+    rows, columns = excess.shape
+    step, stiffness, loosening = np.float32(STEP), np.float32(STIFFNESS), np.float32(1 / departure)
+    dual_step, fall, rise = np.float32(1 / (8 * STEP)), np.float32(FALL_COST), np.float32(RISE_COST)
+    zero, one = np.float32(0), np.float32(1)
+    gains, leading = start.copy(), start.copy()
+    # The pull across each cell's upper and left side. There is none across the plane's edges.
+    down, across = np.zeros((rows + 1, columns), np.float32), np.zeros((rows, columns + 1), np.float32)
     for _ in range(ITERATIONS):
-        down = (down + dual_step * (leading[:, 1:] - leading[:, :-1])).clip(-STIFFNESS, STIFFNESS)
-        across = (across + dual_step * (leading[:, :, 1:] - leading[:, :, :-1])).clip(-STIFFNESS, STIFFNESS)
-        flow = np.zeros_like(gains)
-        flow[:, :-1] = down
-        flow[:, 1:] -= down
-        flow[:, :, :-1] += across
-        flow[:, :, 1:] -= across
-        drawn = np.where(excess > gains, upward, downward)
-        moved = gains + primal_step * flow + drawn * excess
-        held = primal_step * np.exp(-np.abs(gains) / departure)
-        updated = (moved - moved.clip(-held * FALL_COST, held * RISE_COST)) / (1 + drawn)
-        leading = 2 * updated - gains
-        gains = updated
+        for y in range(rows - 1):
+            for x in range(columns):
+                pull = down[y + 1, x] + dual_step * (leading[y + 1, x] - leading[y, x])
+                down[y + 1, x] = min(max(pull, -stiffness), stiffness)
+        for y in range(rows):
+            for x in range(columns - 1):
+                pull = across[y, x + 1] + dual_step * (leading[y, x + 1] - leading[y, x])
+                across[y, x + 1] = min(max(pull, -stiffness), stiffness)
+        for y in range(rows):
+            for x in range(columns):
+                gain, reading, up, precision = gains[y, x], excess[y, x], upward[y, x], downward[y, x]
+                precision = up if reading > gain else precision
+                flow = down[y + 1, x] - down[y, x] + across[y, x + 1] - across[y, x]
+                moved = gain + step * (flow + precision * reading)
+                held = step * max(one - loosening * abs(gain), zero)
+                updated = (moved - min(max(moved, -held * fall), held * rise)) / (one + step * precision)
+                leading[y, x] = updated + updated - gain
+                gains[y, x] = updated
     return gains
 
 
