@@ -12,7 +12,7 @@ from napari_priors.transforms.periodic import periodic_component
 
 MOST_TRIMMED = 1 / 8  # Of a side, at each end.
 MOST_LINES = 128
-ROUNDING = 1e-4
+LEEWAY = 0.1  # Of a pattern's like steps, that at the edge may be the largest by chance.
 WORTHWHILE = 0.5  # The squared jump between the edges must fall to this share.
 
 
@@ -30,9 +30,9 @@ def trimmed_to_wrap(image: np.ndarray) -> np.ndarray:
 
 
 def _rows_wrap(image: np.ndarray) -> bool:
-    """Whether the jump from the last row to the first is no larger than some between two rows inside."""
+    """Whether the jump from the last row to the first is hardly larger than some between two rows inside."""
     jumps = np.square(image - np.roll(image, 1, axis=1), dtype=float).sum(axis=(0, 2))
-    return bool(jumps[0] <= (1 + ROUNDING) * jumps[1:].max(initial=0))
+    return bool(jumps[0] <= (1 + LEEWAY) * jumps[1:].max(initial=0))
 
 
 def _rows_trimmed(image: np.ndarray) -> np.ndarray:
