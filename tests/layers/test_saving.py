@@ -12,7 +12,7 @@ from napari.layers import Image, Labels
 
 from napari_priors import layers
 from napari_priors.api.denoising.plan import plan_denoising
-from napari_priors.engine.work import Work
+from napari_priors.engine.work import Work, working
 from napari_priors.files.formats import open_image, read_image
 from napari_priors.layers.calibration import is_photograph
 from napari_priors.layers.denoising import removed_noise
@@ -129,7 +129,8 @@ def test_a_plan_streams_into_a_file(tmp_path, opened):
     plan = plan_denoising(STACK, "wiener", 50, "ZCYX")
     save_blocks(opened, tmp_path / "a.ome.tif", plan, plan.blocks(Work()))
     saved = read_image(tmp_path / "a.ome.tif")
-    np.testing.assert_array_equal(saved.data, plan.read(None, Work()), strict=True)
+    with working() as work:
+        np.testing.assert_array_equal(saved.data, plan.read(None, work), strict=True)
     assert (saved.spacing, saved.record["method"]) == (VOXEL, "wiener")
 
 

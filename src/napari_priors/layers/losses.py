@@ -127,7 +127,11 @@ class _LostSignal:
         return result
 
     def lazy(self) -> da.Array:
-        blocks = LazyArray(self._shape, np.float32, lambda block: self._read(block, Work()))
+        def read(block: Region) -> np.ndarray:
+            with working(1) as work:
+                return self._read(block, work)
+
+        blocks = LazyArray(self._shape, np.float32, read)
         return da.from_array(blocks, self._block, name=False, meta=np.empty((0,) * blocks.ndim, np.float32))
 
     def _read(self, wanted: Region, work: Work) -> np.ndarray:

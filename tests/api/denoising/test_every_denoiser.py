@@ -15,7 +15,7 @@ from skimage import data
 import napari_priors as priors
 from napari_priors.api.denoising.plan import plan_denoising
 from napari_priors.api.denoising.table import DENOISERS
-from napari_priors.engine.work import Work
+from napari_priors.engine.work import Work, working
 
 every_method = pytest.mark.parametrize("method", DENOISERS)
 LARGEST_ERROR = {
@@ -200,7 +200,8 @@ def test_a_settled_preview_is_the_final_result_and_its_draft_is_close():
     clean = np.tile(data.camera()[150:230], 2)[:, :700]
     image, view = noisy(clean, 20), (slice(5, 70), slice(300, 420))
     plan = plan_denoising(image)
-    np.testing.assert_array_equal(plan.read(view, Work()), priors.denoise(image)[view])
+    with working() as work:
+        np.testing.assert_array_equal(plan.read(view, work), priors.denoise(image)[view])
     assert rms(plan.draft(view, Work()) - clean[view]) < 12
 
 

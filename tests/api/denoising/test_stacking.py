@@ -8,7 +8,7 @@ from scipy import ndimage
 
 import napari_priors as priors
 from napari_priors.api.denoising.plan import plan_denoising
-from napari_priors.engine.work import Work
+from napari_priors.engine.work import Work, working
 
 COUNTER = priors.NoiseModel.from_camera(1.0)
 
@@ -87,7 +87,8 @@ def test_planes_threads_and_dask_agree_exactly(shape, axes):
     plane = tuple(
         slice(size - 2, size - 1) if letter in "TZ" else slice(None) for letter, size in zip(axes, shape, strict=True)
     )
-    np.testing.assert_array_equal(plan.read(plane, Work()), whole[plane])
+    with working() as work:
+        np.testing.assert_array_equal(plan.read(plane, work), whole[plane])
 
 
 def test_one_plane_of_a_movie_is_made_without_the_others():

@@ -11,7 +11,7 @@ from striped_scenes import SIDE, banding, fence, fibre, photons, shadows, wall
 
 import napari_priors as priors
 from napari_priors.api.denoising.plan import plan_denoising
-from napari_priors.engine.work import Work
+from napari_priors.engine.work import Work, working
 
 PLAIN = photons()
 
@@ -139,7 +139,8 @@ def test_lazy_a_crop_and_a_copy_of_the_plan_equal_the_whole_over_several_tiles()
     lazy = priors.denoise(da.from_array(image, 70), "wiener", 4.0, stripes=True)
     np.testing.assert_array_equal(lazy.compute(), whole, strict=True)
     # A cluster's workers get copies.
-    np.testing.assert_array_equal(pickle.loads(pickle.dumps(planned)).read(crop, Work()), whole[crop])
+    with working() as work:
+        np.testing.assert_array_equal(pickle.loads(pickle.dumps(planned)).read(crop, work), whole[crop])
 
 
 def test_blind_denoising_does_nearly_as_well_as_without_the_stripes():
