@@ -107,21 +107,34 @@ def test_more_iterations_halve_the_misfit(name):
     assert np.mean(list(late.values())) < np.mean(list(early.values())) / 2
 
 
-# One sawtooth in twelve ends with a faint ripple along its stripes, and the processor's rounding decides which.
-@pytest.mark.parametrize(("name", "seeds"), [("checkerboard", 1), ("text", 1), ("sawtooth", 7)])
+def mean_misfit(model, sample):
+    return np.mean(list(model.misfit(sample).values()))
+
+
+# The processor's rounding decides which seeds ripple, so it takes many to be sure of meeting one.
+RIPPLES = pytest.mark.xfail(strict=True, raises=AssertionError, reason="one in twelve ripples along its stripes")
+
+
+@pytest.mark.parametrize(
+    ("name", "seeds"), [("checkerboard", 1), ("text", 1), pytest.param("sawtooth", 100, marks=RIPPLES)]
+)
 def test_hard_patterns_converge(name, seeds):
     model = priors.fit(HARD_PATTERNS[name], "wavelet-joint")
+    random_phase = priors.synthesize(HARD_PATTERNS[name], "gaussian")
+    for seed in range(seeds):
+        early, late = (model.sample(iterations=count, rng=seed) for count in (2, 50))
+        assert mean_misfit(model, late) < mean_misfit(model, early)
+        assert mean_misfit(model, late) < mean_misfit(model, random_phase) / 2
+        assert model.misfit(late)["magnitude_mean"] < 0.15
+
+
+def test_most_sawtooths_converge():
+    model = priors.fit(HARD_PATTERNS["sawtooth"], "wavelet-joint")
     early, late = (
-        [model.misfit(model.sample(iterations=count, rng=seed)) for seed in range(seeds)] for count in (2, 50)
+        np.median([mean_misfit(model, model.sample(iterations=count, rng=seed)) for seed in range(7)])
+        for count in (2, 50)
     )
-    random_phase = [model.misfit(priors.synthesize(HARD_PATTERNS[name], "gaussian"))]
-
-    def usual(misfits):
-        return np.median([np.mean(list(misfit.values())) for misfit in misfits])
-
-    assert usual(late) < usual(early)
-    assert usual(late) < usual(random_phase) / 2
-    assert late[0]["magnitude_mean"] < 0.15
+    assert late < early
 
 
 def test_at_half_the_size_the_coarser_scales_have_the_same_statistics_and_gradient():
