@@ -15,7 +15,7 @@ FALL_COST = 4.0
 STIFFNESS = 10.0
 # A cautious gain comes loose from the curve as it departs, and is free at this distance.
 DEPARTURE = 0.2
-STEP = 0.015  # The solver's. Half or three times as much converges more slowly.
+STEP = 0.015  # The solver's primal step, from which its dual step follows.
 # Evidence travels a cell at a time. Stopped early, the solver leaves a loud tile's gain smeared over its neighbour.
 ITERATIONS = 600
 
@@ -61,7 +61,7 @@ def _most_probable(
         for y in range(rows):
             for x in range(columns):
                 gain, reading = gains[y, x], excess[y, x]
-                if_below, if_above = upward[y, x], downward[y, x]  # Reading both lets the loop vectorise.
+                if_below, if_above = upward[y, x], downward[y, x]
                 precision = if_below if gain < reading else if_above
                 flow = down[y + 1, x] - down[y, x] + across[y, x + 1] - across[y, x]
                 moved = gain + step * (flow + precision * reading)
